@@ -1,0 +1,1 @@
+//! Lanework's pure control loop: events, state and decisions.

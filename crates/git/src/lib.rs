@@ -1,0 +1,1 @@
+//! In-process git snapshots for Lanework.

@@ -1,0 +1,1 @@
+//! A Lanework run as Hankweave's users expect to see it.

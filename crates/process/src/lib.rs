@@ -1,0 +1,1 @@
+//! Runs programs so that none of their descendants outlives them.

@@ -1,0 +1,15 @@
+//! The words that Lanework's crates share: money, usage, failures and agent activity.
+//!
+//! Every serialized type here is stored in journals, so its JSON form only ever gains optional
+//! fields and new variants.
+
+mod activity;
+mod failure;
+mod money;
+mod spend;
+pub mod text;
+
+pub use activity::{Activity, Conversation, FileChange, Stream};
+pub use failure::{Exit, Failure, FailureKind};
+pub use money::Usd;
+pub use spend::{Spend, Tokens};

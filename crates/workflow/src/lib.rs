@@ -1,0 +1,5 @@
+//! Loads and checks Lanework workflows.
+
+mod model;
+
+pub use model::*;

@@ -1,0 +1,214 @@
+//! A workflow that has passed every check, whichever kind of file it came from.
+//!
+//! Runs store this in their journals, so its JSON form only ever gains optional fields and new
+//! variants. Every path in it is absolute, except those under the workspace.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use lanework_models::{Declared, Model};
+use lanework_types::Usd;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Workflow {
+    pub name: String,
+    pub description: Option<String>,
+    pub file: PathBuf,
+    /// The SHA-256 of the file's bytes, in hex.
+    pub digest: String,
+    /// Goes before every step's own system prompt. Variables and comments are still in it.
+    pub system_prompt: Option<String>,
+    /// Models added or repriced by any configuration layer, lowest first.
+    pub models: Vec<Declared>,
+    /// The whole run's budget, after every configuration layer.
+    pub budget: Budget,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// Unique in the workflow.
+    pub id: String,
+    pub name: String,
+    pub description: Option<String>,
+    pub budget: Budget,
+    pub on_failure: OnFailure,
+    /// Globs of the files that move out of the workspace once the step has succeeded.
+    pub archive: Vec<String>,
+    pub kind: StepKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepKind {
+    Agent(Box<AgentStep>),
+    Loop(LoopStep),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentStep {
+    pub model: Model,
+    pub prompt: Prompt,
+    pub system_prompt: Option<Prompt>,
+    /// Goes on with the conversation of the agent step that ran just before it.
+    pub continues: bool,
+    /// An empty rig still gets a checkpoint; an absent one does not.
+    pub rig: Option<Vec<RigItem>>,
+    /// Globs of the files that checkpoints hold from this step on.
+    pub checkpointed: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub outputs: Vec<Output>,
+    pub sentinels: Vec<Sentinel>,
+    pub exhaust: Option<Exhaust>,
+    pub auto_compact: bool,
+    /// The longest that the agent may be silent, after every configuration layer.
+    pub idle_timeout_seconds: u32,
+}
+
+/// Files are read each time that their step starts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prompt {
+    Text(String),
+    Files(Vec<PathBuf>),
+}
+
+/// Keeps a conversation going until its context is full.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exhaust {
+    pub prompt: String,
+    pub max_extensions: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RigItem {
+    pub task: RigTask,
+    /// Also set by `--ignore-rig-failures` and its configuration key.
+    pub allow_failure: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RigTask {
+    /// `to` is a normalised path strictly under the workspace.
+    Copy {
+        from: PathBuf,
+        to: String,
+    },
+    Command {
+        run: String,
+        in_last_copied: bool,
+    },
+}
+
+/// Files to copy to the output directory, after running the commands in `before`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    pub copy: Vec<String>,
+    pub before: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sentinel {
+    pub id: String,
+    /// The file that `config` came from, which its own paths are relative to.
+    pub file: Option<PathBuf>,
+    /// Checked, and otherwise as written.
+    pub config: serde_json::Value,
+    pub settings: serde_json::Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoopStep {
+    pub until: Until,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    Iterations(u32),
+    ContextExceeded,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnFailure {
+    #[default]
+    Abort,
+    Retry(Retry),
+    Ignore,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retry {
+    /// Attempts after the first.
+    pub max_retries: u32,
+    pub delay_ms: u64,
+    pub max_delay_ms: u64,
+}
+
+/// Token limits apply to agent steps, and `allocation` and `shares` to steps that hold others.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Budget {
+    pub max_usd: Option<Usd>,
+    pub max_time_ms: Option<u64>,
+    pub max_output_tokens: Option<u64>,
+    pub max_context_tokens: Option<u64>,
+    pub allocation: Allocation,
+    /// The fraction of the dollars that each named child may spend.
+    pub shares: BTreeMap<String, f64>,
+    /// `None` defers to the enclosing budget.
+    pub on_exceeded: Option<OnExceeded>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Allocation {
+    #[default]
+    Shared,
+    Proportional,
+    /// A share that its step leaves unspent is lost to the others.
+    ProportionalStrict,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnExceeded {
+    Complete,
+    Fail,
+}
+
+impl Workflow {
+    /// Every step, each before the steps that it holds.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        let mut pending: Vec<&Step> = self.steps.iter().rev().collect();
+        std::iter::from_fn(move || {
+            let step = pending.pop()?;
+            pending.extend(step.children().iter().rev());
+            Some(step)
+        })
+    }
+
+    pub fn agent_steps(&self) -> impl Iterator<Item = (&Step, &AgentStep)> {
+        self.all_steps().filter_map(|step| Some((step, step.agent()?)))
+    }
+}
+
+impl Step {
+    pub fn children(&self) -> &[Step] {
+        match &self.kind {
+            StepKind::Agent(_) => &[],
+            StepKind::Loop(inner) => &inner.steps,
+        }
+    }
+
+    pub fn agent(&self) -> Option<&AgentStep> {
+        match &self.kind {
+            StepKind::Agent(agent) => Some(agent),
+            StepKind::Loop(_) => None,
+        }
+    }
+}
