@@ -1,0 +1,80 @@
+//! What a caller gives the loader, and what it gets back.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use lanework_types::Usd;
+use serde::{Deserialize, Serialize};
+
+use crate::{Diagnostics, Workflow};
+
+/// The loader reads neither of these from its own process.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    /// Absolute.
+    pub cwd: PathBuf,
+    pub vars: BTreeMap<String, String>,
+}
+
+/// The command line's flags, which are the top configuration layer. Stored in journals.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overrides {
+    pub model: Option<String>,
+    pub max_usd: Option<Usd>,
+    pub max_time_ms: Option<u64>,
+    pub idle_timeout_seconds: Option<u32>,
+    pub ignore_rig_failures: bool,
+    pub output_dir: Option<PathBuf>,
+}
+
+/// What becomes of a required environment variable or program that is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Requirements {
+    Enforce,
+    Warn,
+}
+
+/// What the configuration layers give beside the workflow. Paths are absolute.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub output_dir: Option<PathBuf>,
+    pub execution_base_dir: Option<PathBuf>,
+    pub anthropic_base_url: Option<String>,
+    pub data_hash_time_limit_ms: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            output_dir: None,
+            execution_base_dir: None,
+            anthropic_base_url: None,
+            data_hash_time_limit_ms: 5000,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    pub workflow: Workflow,
+    pub settings: Settings,
+    /// The names under `requirements.env`.
+    pub required_env: Vec<String>,
+    pub warnings: Diagnostics,
+}
+
+pub(crate) const OVERLAY_PREFIX: &str = "HANKWEAVE_";
+
+/// The changes that `HANKWEAVE_X` variables make to an agent's environment: each sets `X`, or
+/// removes it if its value is `unset`.
+pub fn overlay(vars: &BTreeMap<String, String>) -> Vec<(String, Option<String>)> {
+    const RESERVED: [&str; 4] = ["RUNTIME_", "SENTINEL_", "REPLAY_", "TRACE_"];
+    let change = |(name, value): (&String, &String)| {
+        let name = name.strip_prefix(OVERLAY_PREFIX)?;
+        let reserved = matches!(name, "" | "TELEMETRY")
+            || RESERVED.iter().any(|prefix| name.starts_with(prefix));
+        (!reserved).then(|| (name.to_owned(), (value != "unset").then(|| value.clone())))
+    };
+    vars.iter().filter_map(change).collect()
+}
