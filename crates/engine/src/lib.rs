@@ -1,1 +1,23 @@
-//! Lanework's pure control loop: events, state and decisions.
+//! Lanework's control loop, with no I/O, clock or async.
+//!
+//! [`apply`] folds a fact into the [`State`]; [`decide`] says what should happen next. A dispatcher
+//! journals each [`Effect`] as an [`Event`], carries it out and journals its outcome. `apply` only
+//! takes note and never decides, so a journal means the same to every later release.
+
+mod action;
+mod apply;
+mod budget;
+mod decide;
+mod event;
+mod node;
+mod state;
+
+pub use action::{
+    Action, ActionOutcome, CallEnd, CallEnding, Checkpoint, CheckpointKind, Turn, Unmoved,
+};
+pub use apply::{Inconsistent, apply};
+pub use budget::{Exceeded, Limits, Overrun};
+pub use decide::{Effect, decide};
+pub use event::{Cancel, Ending, Event, Halt, LoopEnd, Moment, Outcome, Session, Verdict};
+pub use node::{Attempt, Flight, Node, NodeId, NodeKind, Work};
+pub use state::State;

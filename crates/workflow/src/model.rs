@@ -10,7 +10,7 @@ use lanework_models::{Declared, Model};
 use lanework_types::Usd;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Workflow {
     pub name: String,
     pub description: Option<String>,

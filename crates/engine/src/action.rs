@@ -1,0 +1,109 @@
+//! Work that the engine hands to the dispatcher, and what comes back. Stored in journals.
+
+use lanework_types::{Conversation, Exit, Failure, Spend};
+use serde::{Deserialize, Serialize};
+
+/// A step has at most one action in flight. Each is safe to repeat after a crash, either as it is
+/// or after the [`Action::Restore`] that the engine puts first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Checkpoint(CheckpointKind),
+    /// Saves the watched files to a ref, then puts them back as they were at the checkpoint.
+    Restore(Checkpoint),
+    Rig,
+    Call(Turn),
+    /// Copies the step's outputs. If this is done `again`, some may be there already.
+    Deliver {
+        again: bool,
+    },
+    Archive,
+}
+
+impl Action {
+    /// Whether it runs a program, and so can take any time and be cancelled.
+    pub fn runs_programs(&self) -> bool {
+        matches!(self, Action::Rig | Action::Call(_) | Action::Deliver { .. })
+    }
+}
+
+/// Where a prompt goes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turn {
+    /// The step's prompt, in a new conversation.
+    Fresh,
+    /// The step's prompt, after an earlier step's conversation.
+    Continue(Conversation),
+    /// The prompt that keeps the step's own conversation going.
+    Extend(Conversation),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckpointKind {
+    /// Before an attempt, when no other checkpoint is known to match the workspace.
+    Start,
+    RigSetup,
+    Completed,
+    Error,
+    /// After an attempt that a halt cut off.
+    Exit,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub commit: String,
+    /// How many of the run's watched glob lists it covers. It says nothing about other files.
+    pub watched: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActionOutcome {
+    Checkpointed(Checkpoint),
+    /// `rescued` names the ref that holds the edits that were undone.
+    Restored {
+        rescued: Option<String>,
+    },
+    /// The rig may have left `background` processes, which live as long as the step and the session.
+    Rigged {
+        background: bool,
+    },
+    Called(CallEnd),
+    Delivered {
+        files: usize,
+    },
+    Archived {
+        moved: Vec<String>,
+        unmoved: Vec<Unmoved>,
+    },
+    Failed(Failure),
+    Cancelled,
+    /// The runtime died before it learned the outcome.
+    Lost,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallEnd {
+    pub ending: CallEnding,
+    pub spend: Spend,
+    pub conversation: Option<Conversation>,
+    pub context_exceeded: bool,
+    pub exit: Option<Exit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallEnding {
+    Success,
+    Failed(Failure),
+    Cancelled,
+}
+
+/// A file that could not be archived.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unmoved {
+    pub path: String,
+    pub error: String,
+}

@@ -1,0 +1,198 @@
+//! Nested budgets. A limit is worked out from the ledger whenever it is needed, so a resumed run
+//! can take new limits and parallel steps draw on one pool.
+
+use std::fmt;
+
+use lanework_types::Usd;
+use lanework_workflow::{Allocation, Budget, OnExceeded};
+use serde::{Deserialize, Serialize};
+
+use crate::{Action, Node, NodeId, NodeKind, State};
+
+/// A limit that has been reached. Stored in journals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exceeded {
+    /// The node whose limit it is.
+    pub scope: NodeId,
+    pub overrun: Overrun,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Overrun {
+    Cost { limit: Usd, used: Usd },
+    Time { limit_ms: u64, used_ms: u64 },
+    OutputTokens { limit: u64, used: u64 },
+    ContextTokens { limit: u64, used: u64 },
+}
+
+impl fmt::Display for Overrun {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Overrun::Cost { limit, used } => write!(f, "{used} spent of {limit}"),
+            Overrun::Time { limit_ms, used_ms } => {
+                write!(f, "{:.1} s used of {} s", used_ms as f64 / 1e3, limit_ms as f64 / 1e3)
+            }
+            Overrun::OutputTokens { limit, used } => {
+                write!(f, "{used} output tokens used of {limit}")
+            }
+            Overrun::ContextTokens { limit, used } => {
+                write!(f, "{used} context tokens used of {limit}")
+            }
+        }
+    }
+}
+
+/// What a node may still use, under its own limits and those of every node that holds it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    pub usd: Option<Usd>,
+    pub time_ms: Option<u64>,
+}
+
+impl State {
+    pub fn left(&self, node: &Node) -> Limits {
+        Limits {
+            usd: self.lineage(node).filter_map(|scope| Some(self.cap(scope)? - scope.usd())).min(),
+            time_ms: self.lineage(node).filter_map(|scope| self.time_left_ms(scope)).min(),
+        }
+    }
+
+    /// Names an exceeded limit for a person.
+    pub fn describe(&self, exceeded: &Exceeded) -> String {
+        match self.nodes.get(exceeded.scope.0 as usize).filter(|scope| scope.id != NodeId::RUN) {
+            Some(scope) => format!("the budget of {} is spent: {}", scope.label, exceeded.overrun),
+            None => format!("the run's budget is spent: {}", exceeded.overrun),
+        }
+    }
+
+    /// The innermost limit that `node` has reached.
+    pub(crate) fn exceeded(&self, node: &Node) -> Option<Exceeded> {
+        self.lineage(node)
+            .find_map(|scope| Some(Exceeded { scope: scope.id, overrun: self.overrun(scope)? }))
+    }
+
+    /// The run's own limit, if that has been reached.
+    pub(crate) fn run_exceeded(&self) -> Option<Exceeded> {
+        self.exceeded(self.root())
+    }
+
+    /// The clock reading at which `node`, as it is going, runs out of time.
+    pub(crate) fn deadline_ms(&self, node: &Node) -> Option<u64> {
+        let ticking = |scope: &&Node| !self.is_agent(scope) || calling_since_ms(scope).is_some();
+        let left_ms = self
+            .lineage(node)
+            .filter(ticking)
+            .filter_map(|scope| self.time_left_ms(scope))
+            .min()?;
+        Some(self.now.clock_ms.saturating_add(left_ms))
+    }
+
+    pub(crate) fn on_exceeded(&self, node: &Node) -> OnExceeded {
+        self.lineage(node)
+            .find_map(|scope| self.budget(scope)?.on_exceeded)
+            .unwrap_or(OnExceeded::Complete)
+    }
+
+    /// What `node` leaves unspent of a strict share.
+    pub(crate) fn forfeit(&self, node: &Node) -> Usd {
+        let strict_share = || {
+            let (pool, budget) =
+                self.pool(node).and_then(|pool| Some((pool, self.budget(pool)?)))?;
+            let share = budget.shares.get(node.step_id()?)?;
+            (budget.allocation == Allocation::ProportionalStrict)
+                .then_some(self.total(pool)?.scaled(*share))
+        };
+        strict_share().map_or(Usd::ZERO, |share| share - node.usd())
+    }
+
+    /// The nearest node above `node` that has a budget to share out.
+    pub(crate) fn pool<'a>(&'a self, node: &'a Node) -> Option<&'a Node> {
+        self.lineage(node).skip(1).find(|outer| !matches!(outer.kind, NodeKind::Round(_)))
+    }
+
+    fn budget(&self, node: &Node) -> Option<&Budget> {
+        match node.kind {
+            NodeKind::Run => Some(&self.workflow.budget),
+            NodeKind::Step(_) => self.step(node).map(|step| &step.budget),
+            NodeKind::Round(_) => None,
+        }
+    }
+
+    fn is_agent(&self, node: &Node) -> bool {
+        self.step(node).is_some_and(|step| step.agent().is_some())
+    }
+
+    fn overrun(&self, node: &Node) -> Option<Overrun> {
+        let budget = self.budget(node)?;
+        if let Some(limit) = self.cap(node).filter(|&limit| node.usd() >= limit) {
+            return Some(Overrun::Cost { limit, used: node.usd() });
+        }
+        let used_ms = self.time_used_ms(node);
+        if let Some(limit_ms) = budget.max_time_ms.filter(|&limit| used_ms >= limit) {
+            return Some(Overrun::Time { limit_ms, used_ms });
+        }
+        // Token limits are per attempt.
+        let attempt = node.work.attempt.as_ref().filter(|attempt| !attempt.ended)?;
+        let spend = attempt.spend
+            + node.work.flight.as_ref().map(|flight| flight.spend).unwrap_or_default();
+        if let Some(limit) = budget.max_output_tokens.filter(|&limit| spend.tokens.output >= limit)
+        {
+            return Some(Overrun::OutputTokens { limit, used: spend.tokens.output });
+        }
+        let limit = budget.max_context_tokens.filter(|&limit| spend.peak_context >= limit)?;
+        Some(Overrun::ContextTokens { limit, used: spend.peak_context })
+    }
+
+    /// An agent step's own clock runs only while its agent does.
+    fn time_used_ms(&self, node: &Node) -> u64 {
+        if !self.is_agent(node) {
+            return self.elapsed_ms(node);
+        }
+        node.work.agent_ms
+            + calling_since_ms(node).map_or(0, |since| self.now.clock_ms.saturating_sub(since))
+    }
+
+    fn time_left_ms(&self, node: &Node) -> Option<u64> {
+        Some(self.budget(node)?.max_time_ms?.saturating_sub(self.time_used_ms(node)))
+    }
+
+    /// The most that `node` may spend however much its pool has left.
+    fn cap(&self, node: &Node) -> Option<Usd> {
+        [self.budget(node)?.max_usd, self.allotment(node)].into_iter().flatten().min()
+    }
+
+    /// The dollars that a pool shares out: its cap, or what there was left when it started.
+    fn total(&self, pool: &Node) -> Option<Usd> {
+        let available =
+            self.pool(pool).and_then(|outer| Some(self.total(outer)? - (outer.usd() - pool.usd())));
+        [self.cap(pool), available].into_iter().flatten().min()
+    }
+
+    /// What a proportional pool sets aside for `node`.
+    fn allotment(&self, node: &Node) -> Option<Usd> {
+        let pool = self.pool(node)?;
+        let budget = self.budget(pool).filter(|budget| budget.allocation != Allocation::Shared)?;
+        let (step, total) = (self.step(node)?, self.total(pool)?);
+        let part = match budget.shares.get(&step.id) {
+            Some(share) => Some(total.scaled(*share)),
+            None if step.agent().is_some() && step.budget.max_usd.is_some() => None,
+            None => {
+                let later = self.sequence(self.parent(node)?).iter().skip(self.position(node)? + 1);
+                let rivals = later.filter(|step| {
+                    !budget.shares.contains_key(&step.id) && step.budget.max_usd.is_none()
+                });
+                let unshared = 1.0 - budget.shares.values().sum::<f64>();
+                Some(total.scaled(unshared / (1 + rivals.count()) as f64))
+            }
+        };
+        let unforfeited =
+            (!pool.forfeited.is_zero()).then(|| total - pool.forfeited - (pool.usd() - node.usd()));
+        [part, unforfeited].into_iter().flatten().min()
+    }
+}
+
+fn calling_since_ms(node: &Node) -> Option<u64> {
+    let flight = node.work.flight.as_ref()?;
+    matches!(flight.action, Action::Call(_)).then_some(flight.since.clock_ms)
+}

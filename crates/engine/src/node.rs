@@ -1,0 +1,194 @@
+//! A run is a tree of nodes: the run itself, each run of a step, and each round of a loop.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use lanework_types::{Conversation, Exit, Failure, Spend, Usd};
+use serde::{Deserialize, Serialize};
+
+use crate::{Action, Cancel, Checkpoint, Exceeded, LoopEnd, Moment, Outcome, Verdict};
+
+/// Nodes are numbered in the order that they start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    pub const RUN: NodeId = NodeId(0);
+}
+
+impl fmt::Display for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NodeKind {
+    Run,
+    /// A run of the step with this id.
+    Step(String),
+    /// The iteration of its parent with this index.
+    Round(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    pub id: NodeId,
+    pub kind: NodeKind,
+    pub parent: Option<NodeId>,
+    /// The runtime id of a step; for a round, what it adds to the ids of its steps.
+    pub label: String,
+    /// In the order that they started.
+    pub children: Vec<NodeId>,
+    pub started: Moment,
+    pub ended: Option<Moment>,
+    /// `None` while it is open.
+    pub outcome: Option<Outcome>,
+    pub exceeded: Option<Exceeded>,
+    pub loop_end: Option<LoopEnd>,
+    pub work: Work,
+    /// What its finished calls cost, and those of all the nodes under it.
+    pub(crate) settled: Spend,
+    /// The dollars that calls still running under it have reported.
+    pub(crate) live_usd: Usd,
+    /// What the steps in its budget left unspent of strict shares.
+    pub(crate) forfeited: Usd,
+    pub(crate) open_children: usize,
+    /// The children whose failure is not ignored.
+    pub(crate) failed_children: Vec<NodeId>,
+    pub(crate) child_by_step: BTreeMap<String, NodeId>,
+    /// In a sequence, the position of the first step that has not started.
+    pub(crate) cursor: usize,
+}
+
+/// How far a step's own work has come.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Work {
+    pub flight: Option<Box<Flight>>,
+    /// The latest attempt.
+    pub attempt: Option<Box<Attempt>>,
+    pub attempts: u32,
+    /// Calls that were started, which numbers their files.
+    pub calls_started: u32,
+    /// Calls that ran to their own end.
+    pub calls_answered: u32,
+    /// For how long its agents have run, the one in flight apart.
+    pub agent_ms: u64,
+    /// The files before the rig.
+    pub(crate) origin: Option<Checkpoint>,
+    /// The latest files that no cut-off action had touched.
+    pub(crate) last_good: Option<Checkpoint>,
+    pub(crate) rig: Rig,
+    /// Retries since the step last started afresh.
+    pub(crate) retries: u32,
+    pub(crate) retry_at_ms: Option<u64>,
+    /// It failed and the run was resumed, so its next attempt starts afresh.
+    pub(crate) reopened: bool,
+    /// The files have been put back since the latest action that was cut off.
+    pub(crate) restored: bool,
+    pub(crate) delivery: Delivery,
+    pub(crate) archived: bool,
+    /// An action around the attempts failed: no retry would mend that, and no paid work is undone.
+    pub(crate) fault: Option<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Rig {
+    #[default]
+    Pending,
+    Running,
+    Done {
+        background: bool,
+        checkpointed: bool,
+    },
+    /// It failed, was cut off, or left processes that died with their session.
+    Broken,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Delivery {
+    #[default]
+    Pending,
+    CutOff,
+    Failed,
+    Done,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flight {
+    pub action: Action,
+    pub since: Moment,
+    pub spend: Spend,
+    pub cancel: Option<Cancel>,
+}
+
+/// One try at a step: its rig if that is due, its prompt, and any extensions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attempt {
+    pub started: Moment,
+    /// What its finished calls cost.
+    pub spend: Spend,
+    pub extensions: u32,
+    pub conversation: Option<Conversation>,
+    pub context_exceeded: bool,
+    pub exit: Option<Exit>,
+    pub verdict: Option<Verdict>,
+    /// The files as it left them.
+    pub checkpoint: Option<Checkpoint>,
+    pub ended: bool,
+    /// How its latest rig or call ended, unless the rig simply succeeded.
+    pub(crate) latest: Option<Latest>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Latest {
+    Answered,
+    CallFailed(Failure),
+    CallCutOff(Option<Cancel>),
+    RigFailed(Failure),
+    RigCutOff,
+}
+
+impl Node {
+    pub(crate) fn new(
+        id: NodeId,
+        kind: NodeKind,
+        parent: Option<NodeId>,
+        label: String,
+        started: Moment,
+    ) -> Node {
+        Node {
+            id,
+            kind,
+            parent,
+            label,
+            children: Vec::new(),
+            started,
+            ended: None,
+            outcome: None,
+            exceeded: None,
+            loop_end: None,
+            work: Work::default(),
+            settled: Spend::default(),
+            live_usd: Usd::ZERO,
+            forfeited: Usd::ZERO,
+            open_children: 0,
+            failed_children: Vec::new(),
+            child_by_step: BTreeMap::new(),
+            cursor: 0,
+        }
+    }
+
+    /// The id that the workflow gives its step.
+    pub fn step_id(&self) -> Option<&str> {
+        match &self.kind {
+            NodeKind::Step(id) => Some(id),
+            NodeKind::Run | NodeKind::Round(_) => None,
+        }
+    }
+
+    /// Every dollar spent under it, running calls included.
+    pub fn usd(&self) -> Usd {
+        self.settled.usd + self.live_usd
+    }
+}

@@ -1,0 +1,172 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use lanework_types::Spend;
+use lanework_workflow::{Step, Workflow};
+
+use crate::{Checkpoint, Ending, Flight, Halt, Moment, Node, NodeId, NodeKind, Session};
+
+/// Everything that is known about a run: the fold of its events.
+#[derive(Clone, Debug, PartialEq)]
+pub struct State {
+    pub(crate) workflow: Arc<Workflow>,
+    /// For each step id, its position at each level of the workflow.
+    pub(crate) step_paths: BTreeMap<String, Vec<usize>>,
+    pub(crate) nodes: Vec<Node>,
+    /// Decisions look at these alone, so their cost does not grow with the run's history.
+    pub(crate) open: BTreeSet<NodeId>,
+    pub(crate) now: Moment,
+    pub(crate) session: Session,
+    pub(crate) halt: Option<Halt>,
+    pub(crate) ending: Option<Ending>,
+    pub(crate) watched: Vec<Vec<String>>,
+    /// The newest commit of the run's history.
+    pub(crate) head: Option<String>,
+    /// A checkpoint that the workspace is known to match.
+    pub(crate) clean: Option<Checkpoint>,
+}
+
+impl Default for State {
+    fn default() -> State {
+        State {
+            workflow: Arc::default(),
+            step_paths: BTreeMap::new(),
+            nodes: vec![Node::new(
+                NodeId::RUN,
+                NodeKind::Run,
+                None,
+                String::new(),
+                Moment::default(),
+            )],
+            open: BTreeSet::from([NodeId::RUN]),
+            now: Moment::default(),
+            session: Session::default(),
+            halt: None,
+            ending: None,
+            watched: Vec::new(),
+            head: None,
+            clean: None,
+        }
+    }
+}
+
+impl State {
+    pub fn workflow(&self) -> &Arc<Workflow> {
+        &self.workflow
+    }
+
+    /// The moment of the latest event.
+    pub fn now(&self) -> Moment {
+        self.now
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub fn halt(&self) -> Option<Halt> {
+        self.halt
+    }
+
+    /// How the latest session ended. `None` while it is live, and after a crash.
+    pub fn ending(&self) -> Option<&Ending> {
+        self.ending.as_ref()
+    }
+
+    /// The glob lists whose files checkpoints hold, oldest first.
+    pub fn watched(&self) -> &[Vec<String>] {
+        &self.watched
+    }
+
+    /// The commit that the next checkpoint follows.
+    pub fn head(&self) -> Option<&str> {
+        self.head.as_deref()
+    }
+
+    /// The node with an id that this state, or an event that it accepted, gave out.
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+
+    /// Every node, in the order that they started.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn root(&self) -> &Node {
+        self.node(NodeId::RUN)
+    }
+
+    pub fn open_nodes(&self) -> impl Iterator<Item = &Node> {
+        self.open.iter().map(|&id| self.node(id))
+    }
+
+    pub fn flights(&self) -> impl Iterator<Item = (&Node, &Flight)> {
+        self.open_nodes().filter_map(|node| Some((node, node.work.flight.as_deref()?)))
+    }
+
+    /// `node`, then each node that holds it, up to the run.
+    pub fn lineage<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Node> {
+        std::iter::successors(Some(node), |node| self.parent(node))
+    }
+
+    pub fn parent(&self, node: &Node) -> Option<&Node> {
+        node.parent.map(|id| self.node(id))
+    }
+
+    /// The definition of a step's node. An edit to the workflow may have removed it.
+    pub fn step(&self, node: &Node) -> Option<&Step> {
+        let (last, outer) = self.step_paths.get(node.step_id()?)?.split_last()?;
+        outer
+            .iter()
+            .fold(&self.workflow.steps[..], |steps, &index| steps[index].children())
+            .get(*last)
+    }
+
+    /// The loop that a step's node is directly in, and the iteration.
+    pub fn iteration(&self, node: &Node) -> Option<(&Node, usize)> {
+        let round = self.parent(node)?;
+        match round.kind {
+            NodeKind::Round(index) => Some((self.parent(round)?, index)),
+            NodeKind::Run | NodeKind::Step(_) => None,
+        }
+    }
+
+    /// What `node` and everything under it has cost, running calls included.
+    pub fn spend(&self, node: &Node) -> Spend {
+        if node.outcome.is_some() {
+            return node.settled;
+        }
+        let under = self
+            .flights()
+            .filter(|(flying, _)| self.lineage(flying).any(|outer| outer.id == node.id));
+        node.settled + under.map(|(_, flight)| flight.spend).sum()
+    }
+
+    /// For how long `node` has been open, not counting time when no runtime owned the run.
+    pub fn elapsed_ms(&self, node: &Node) -> u64 {
+        node.ended.unwrap_or(self.now).clock_ms.saturating_sub(node.started.clock_ms)
+    }
+
+    /// The steps that a sequence runs: the workflow's for the run, and its loop's for a round.
+    pub(crate) fn sequence(&self, node: &Node) -> &[Step] {
+        match node.kind {
+            NodeKind::Run => &self.workflow.steps,
+            NodeKind::Round(_) => {
+                self.parent(node).and_then(|owner| self.step(owner)).map_or(&[], Step::children)
+            }
+            NodeKind::Step(_) => &[],
+        }
+    }
+
+    /// Where a step's node stands in its parent's sequence, unless an edit took it out of there.
+    pub(crate) fn position(&self, node: &Node) -> Option<usize> {
+        let id = node.step_id()?;
+        let index = *self.step_paths.get(id)?.last()?;
+        (self.sequence(self.parent(node)?).get(index)?.id == id).then_some(index)
+    }
+
+    pub(crate) fn last_child(&self, node: &Node) -> Option<&Node> {
+        node.children.last().map(|&id| self.node(id))
+    }
+}
