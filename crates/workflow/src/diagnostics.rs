@@ -93,20 +93,22 @@ impl Diagnostic {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
-        // The snippet's own header would count columns from the start of the excerpt.
-        let mut origin = Origin::path(&self.file);
-        if let Some((line, column)) = self.line.zip(self.column) {
-            origin = origin.line(line).char_column(column);
-        }
-        let mut group = level.primary_title(&self.message).element(origin);
-        if let Some((excerpt, line)) = self.excerpt.as_ref().zip(self.line) {
-            let mark = AnnotationKind::Primary.span(excerpt.marked.clone());
-            group = group.element(Snippet::source(&excerpt.text).line_start(line).annotation(mark));
-        }
-        if let Some(place) = &self.place {
-            group = group.element(Level::NOTE.with_name("in").message(place));
-        }
-        renderer.render(&[group.element(Level::HELP.with_name("fix").message(&self.fix))])
+        let title = level.primary_title(&self.message);
+        let place = self.place.as_ref().map(|place| Level::NOTE.with_name("in").message(place));
+        let notes = place.into_iter().chain([Level::HELP.with_name("fix").message(&self.fix)]);
+        let (Some(excerpt), Some(line), Some(column)) = (&self.excerpt, self.line, self.column)
+        else {
+            return renderer.render(&[title.element(Origin::path(&self.file)).elements(notes)]);
+        };
+        let mark = AnnotationKind::Primary.span(excerpt.marked.clone());
+        let snippet = Snippet::source(&excerpt.text).path(&self.file).line_start(line);
+        let text = renderer.render(&[title.element(snippet.annotation(mark)).elements(notes)]);
+
+        // The renderer counts the column from the start of the excerpt, not of the line.
+        let position = |column| format!("{}:{line}:{column}", self.file);
+        let counted = excerpt.text[..excerpt.marked.start].chars().count() + 1;
+        let (title, rest) = text.split_once('\n').unwrap_or((&text, ""));
+        format!("{title}\n{}", rest.replacen(&position(counted), &position(column), 1))
     }
 }
 

@@ -1,29 +1,30 @@
 //! Loads and checks Lanework workflows.
-#![allow(dead_code)]
+//!
+//! [`load`] gives one checked [`Workflow`], or every problem with its place and its fix. Files
+//! become a tree with spans (`document`), which a front end (`hank`) reads with the shared readers
+//! for step fields (`fields`, `sentinel`) under the configuration layers (`config`).
 
+mod config;
 mod diagnostics;
+mod document;
+mod fields;
 mod files;
 mod frontmatter;
 pub mod glob;
-mod limits;
+mod hank;
+pub mod limits;
+mod load;
 mod model;
 mod options;
 pub mod prompt;
+mod report;
+mod sentinel;
 mod wording;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
+pub use load::load;
 pub use model::*;
 pub use options::{Environment, Loaded, Overrides, Requirements, Settings, overlay};
 
 /// The folder of the workspace through which agents see the run's data.
 pub const DATA_FOLDER: &str = "read_only_data_source";
-
-/// Refuses every file until the hank reader is in place.
-pub fn load(
-    _file: &std::path::Path,
-    _overrides: &Overrides,
-    _env: &Environment,
-    _requirements: Requirements,
-) -> Result<Loaded, Diagnostics> {
-    Err(Diagnostics::default())
-}

@@ -28,3 +28,9 @@ pub const MAX_EXPANDED_GLOB_BYTES: usize = 4 << 20;
 pub const MAX_DIAGNOSTICS_KEPT: usize = 1000;
 /// Diagnostics that are rendered. Errors come before warnings in the choice.
 pub const MAX_DIAGNOSTICS_SHOWN: usize = 100;
+
+/// What Linux allows for one argument, or one `NAME=value`, of a new process.
+pub const MAX_PROCESS_STRING_BYTES: usize = (128 << 10) - 1;
+pub const MAX_MODEL_NAME_BYTES: usize = 512;
+/// Sentinel files, counted each time that a step uses one.
+pub const MAX_SENTINEL_BYTES: usize = 64 << 20;

@@ -86,7 +86,7 @@ pub fn extension(text: &str, places: Places) -> String {
     finish(text, places)
 }
 
-fn read_all(files: &[PathBuf]) -> Result<Vec<String>, PromptError> {
+pub(crate) fn read_all(files: &[PathBuf]) -> Result<Vec<String>, PromptError> {
     let mut total = 0;
     let read = |file: &PathBuf| {
         let fail = |line, message, error: &ReadError| PromptError {
@@ -143,7 +143,7 @@ fn with_variables(text: &str, places: Places) -> String {
     filled
 }
 
-pub(crate) fn without_comments(mut text: &str) -> String {
+fn without_comments(mut text: &str) -> String {
     let mut kept = String::with_capacity(text.len());
     while let Some((before, opened)) = text.split_once("<!--")
         && let Some((_, after)) = opened.split_once("-->")

@@ -16,9 +16,18 @@ pub(crate) fn quote(text: &str) -> String {
 
 /// "`a`, `b` or `c`".
 pub(crate) fn any_of<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    listed(words, "or")
+}
+
+/// "`a`, `b` and `c`".
+pub(crate) fn all_of<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    listed(words, "and")
+}
+
+fn listed<'a>(words: impl IntoIterator<Item = &'a str>, joint: &str) -> String {
     let mut quoted: Vec<String> = words.into_iter().map(quote).collect();
     let last = quoted.pop().unwrap_or_default();
-    if quoted.is_empty() { last } else { format!("{} or {last}", quoted.join(", ")) }
+    if quoted.is_empty() { last } else { format!("{} {joint} {last}", quoted.join(", ")) }
 }
 
 pub(crate) fn counted(count: usize, noun: &str) -> String {
