@@ -172,9 +172,14 @@ impl Cursor<'_> {
         let (marked, rest) =
             shown.split_at(shown.floor_char_boundary(site.end.saturating_sub(start)));
         let (before, marked) = (cut_before.to_owned() + &flat(shown_before), flat(marked));
+        let end = match (ends_line, shown.is_empty()) {
+            (false, _) => "…",
+            // Something to point at past the end of the line.
+            (true, true) => " ",
+            (true, false) => "",
+        };
         Excerpt {
-            // The space gives an empty line something to point at.
-            text: format!("{before}{marked}{}{}", flat(rest), if ends_line { " " } else { "…" }),
+            text: format!("{before}{marked}{}{end}", flat(rest)),
             marked: before.len()..before.len() + marked.len(),
         }
     }

@@ -122,7 +122,6 @@ fn url(field: Field) -> Option<String> {
     let host = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"));
     if host.is_none_or(str::is_empty) || url.contains(|c: char| c.is_whitespace() || c.is_control())
     {
-        // The value is not repeated, since a URL can hold a password.
         let message = format!("{} is not an http or https URL", field.subject());
         return field.reject(message, "write it as `https://host/path`");
     }

@@ -94,27 +94,32 @@ fn tokens(chars: &[char], offset: usize, depth: usize) -> Result<Vec<Token>, Fau
         return Err(Fault::TooDeep);
     }
     let (mut parsed, mut at) = (Vec::new(), 0);
+    // After one `[` that never closes, searching again from each later one would be quadratic.
+    let mut classes_close = true;
     loop {
         let literal = |c: &char| (Token::One(Class::Char(*c)), 1);
         let (token, length) = match &chars[at..] {
             [] => return Ok(parsed),
             ['\\', c, ..] => (Token::One(Class::Char(*c)), 2),
             [operator @ ('@' | '?' | '*' | '+' | '!'), '(', body @ ..] => {
-                let ends = choice_ends(body).ok_or(Fault::OpenGroup)?;
+                let ends = choice_ends(body)?;
                 let (group, length) = group(*operator, body, &ends, offset + at + 2, depth)?;
                 (group, length + 2)
             }
             // Bare parentheses are a group only around a `|`, so `app/(shop)/**` means what it says.
-            [c @ '(', body @ ..] => match choice_ends(body).filter(|ends| ends.len() > 1) {
+            [c @ '(', body @ ..] => match choice_ends(body).ok().filter(|ends| ends.len() > 1) {
                 Some(ends) => {
                     let (group, length) = group('@', body, &ends, offset + at + 1, depth)?;
                     (group, length + 1)
                 }
                 None => literal(c),
             },
-            [c @ '[', body @ ..] => match class(body) {
+            [c @ '[', body @ ..] if classes_close => match class(body) {
                 Some((class, length)) => (Token::One(class), length + 1),
-                None => literal(c),
+                None => {
+                    classes_close = false;
+                    literal(c)
+                }
             },
             ['*', ..] => (Token::Star, 1),
             ['?', ..] => (Token::One(Class::Ranges { negated: true, ranges: Vec::new() }), 1),
@@ -126,16 +131,17 @@ fn tokens(chars: &[char], offset: usize, depth: usize) -> Result<Vec<Token>, Fau
 }
 
 /// The positions of a group's own `|`s and then of its `)`.
-fn choice_ends(body: &[char]) -> Option<Vec<usize>> {
+fn choice_ends(body: &[char]) -> Result<Vec<usize>, Fault> {
     let (mut ends, mut depth, mut chars) = (Vec::new(), 0, body.iter().enumerate());
     loop {
-        match chars.next()? {
+        match chars.next().ok_or(Fault::OpenGroup)? {
             (_, '\\') => drop(chars.next()),
+            (_, '(') if depth == MAX_GLOB_NESTING => return Err(Fault::TooDeep),
             (_, '(') => depth += 1,
             (at, '|') if depth == 0 => ends.push(at),
             (at, ')') if depth == 0 => {
                 ends.push(at);
-                return Some(ends);
+                return Ok(ends);
             }
             (_, ')') => depth -= 1,
             _ => {}

@@ -1,0 +1,13 @@
+//! A workflow goes in; a checked model or diagnostics come out.
+
+mod across_items;
+mod codons;
+mod globs;
+mod layers;
+mod limits;
+mod mutation;
+mod project;
+mod prompts;
+mod rendering;
+mod sentinels;
+mod syntax;
