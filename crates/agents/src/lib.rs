@@ -1,7 +1,21 @@
 //! Drives coding agents for Lanework.
+//!
+//! One [`Harness`] trait, and an adapter for each kind of agent. An adapter turns one prompt into
+//! one [`Reply`], and knows nothing of retries, budgets or scheduling. Whatever the agent does, its
+//! output is bounded, credentials are removed from it, and none of its processes outlives the call.
 
+mod bounds;
 mod choice;
+mod classify;
+mod claude;
+mod drive;
+mod environment;
+mod exec;
+mod files;
 mod harness;
+mod redact;
+mod rehearsal;
+mod spend;
 
 use std::sync::Arc;
 
@@ -11,7 +25,11 @@ pub use harness::{
     TRANSCRIPT_FILE,
 };
 
-/// The harness for `choice`. A bad rehearsal script is refused here.
-pub fn harness(choice: &Choice, _host: Host) -> Result<Arc<dyn Harness>, NotReady> {
-    Err(NotReady::new(format!("`{choice}` has no adapter"), "choose another agent"))
+/// The harness for `choice`. A bad rehearsal script or `exec:` command is refused here.
+pub fn harness(choice: &Choice, host: Host) -> Result<Arc<dyn Harness>, NotReady> {
+    Ok(match choice {
+        Choice::Claude => Arc::new(claude::Claude { host }),
+        Choice::Exec(command) => Arc::new(exec::Exec::new(command, host)?),
+        Choice::Rehearse(script) => Arc::new(rehearsal::Rehearsal::new(script, host)?),
+    })
 }

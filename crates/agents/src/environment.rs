@@ -1,0 +1,53 @@
+//! The variables that an agent is given.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+
+use crate::Host;
+
+pub type Env = BTreeMap<OsString, OsString>;
+
+/// These describe one call. If this run is itself a step of another, they are that run's.
+const PER_CALL: [&str; 8] = [
+    "LANEWORK_STEP",
+    "LANEWORK_ROLE",
+    "LANEWORK_TASK",
+    "LANEWORK_STAGE",
+    "LANEWORK_MODEL",
+    "LANEWORK_SCHEMA",
+    "LANEWORK_RESULT",
+    "LANEWORK_USAGE",
+];
+
+/// The runtime's variables that `inherits` allows, then the overlay, then the step's own.
+pub fn layered(
+    host: &Host,
+    step: &BTreeMap<String, String>,
+    inherits: impl Fn(&str) -> bool,
+) -> Env {
+    let inherited = host.env.iter().filter(|(name, _)| {
+        let name = name.to_string_lossy();
+        !PER_CALL.contains(&&*name) && inherits(&name)
+    });
+    let mut env: Env = inherited.map(|(name, value)| (name.clone(), value.clone())).collect();
+    for (name, value) in &host.overlay {
+        match value {
+            Some(value) => env.insert(name.into(), value.into()),
+            None => env.remove(OsStr::new(name)),
+        };
+    }
+    env.extend(step.iter().map(|(name, value)| (name.into(), value.into())));
+    env
+}
+
+/// The value of `name`, unless it is unset or empty.
+pub fn value<'a>(env: &'a Env, name: &str) -> Option<&'a OsStr> {
+    env.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+}
+
+/// Whether `name` is set to something that means yes.
+pub fn is_on(env: &Env, name: &str) -> bool {
+    value(env, name).is_some_and(|value| {
+        ["1", "true", "yes", "on"].iter().any(|on| value.eq_ignore_ascii_case(on))
+    })
+}

@@ -1,0 +1,138 @@
+use std::os::unix::fs::symlink;
+use std::time::Duration;
+
+use lanework_agents::{Call, Choice, Ending};
+use lanework_types::{Activity, FailureKind};
+use serde_json::json;
+
+use crate::world::World;
+
+trials! {
+    the_first_entry_that_fits_plays,
+    edits_replies_and_costs,
+    edits_stay_in_the_workspace,
+    faults_play_like_real_ones,
+    a_step_with_no_entry_is_named,
+    a_bad_script_is_refused_with_its_place,
+    the_manuals_example_plays,
+}
+
+fn script(w: &mut World, text: impl AsRef<[u8]>) {
+    w.write("play.yaml", text);
+    w.choice = Choice::Rehearse("play.yaml".into());
+}
+
+async fn the_first_entry_that_fits_plays(w: &mut World) {
+    let json = json!({"replies": [
+        {"step": "a#1", "call": 2, "say": "call"}, {"step": "a#1", "say": "id"},
+        {"step": "a", "say": "bare"}, {"step": "reviewer", "call": 1, "say": "role"}, {"say": "any"}]});
+    let utf16 =
+        format!("\u{feff}{json:#}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    script(w, utf16);
+    for (step, number, expected) in [
+        ("a#1", 2, "call"),
+        ("a#1", 1, "id"),
+        ("a[3]#0", 1, "bare"),
+        ("b", 1, "role"),
+        ("ab", 2, "any"),
+    ] {
+        assert_eq!(w.run(Call { step: step.into(), number, ..w.call("") }).await.text(), expected);
+    }
+}
+
+async fn edits_replies_and_costs(w: &mut World) {
+    w.write("plan.md", "one\n");
+    w.write("work/old", "");
+    script(
+        w,
+        "replies:
+  - write: {docs/plan.md: {file: plan.md}}
+    append: {docs/plan.md: two}
+    delete: [old, absent]
+    result: {ok: true}
+    usage: {input: 3, cache_write: 109075}",
+    );
+    let played = w.run(Call { result_schema: Some(json!({})), ..w.call("") }).await;
+    assert_eq!(w.read("work/docs/plan.md"), "one\ntwo");
+    assert!(!w.path("work/old").exists());
+    assert_eq!(
+        (played.dollars(), &played.reply.result),
+        (0.136_346_75, &Some(Ok(json!({"ok": true}))))
+    );
+    let plan = json!(w.path("work/docs/plan.md"));
+    let tools = played.activities().filter_map(|activity| match activity {
+        Activity::ToolUse { name, input, .. } if input["file_path"] == plan => Some(name.as_str()),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(tools), ["Write", "Edit"]);
+}
+
+async fn edits_stay_in_the_workspace(w: &mut World) {
+    w.write("home/kept", "mine");
+    symlink(w.path("home"), w.path("work/folder")).unwrap();
+    symlink(w.path("home/kept"), w.path("work/file")).unwrap();
+    for edit in ["write: {folder/kept: x}", "append: {file: x}", "delete: [folder/kept]"] {
+        script(w, format!("replies: [{{{edit}}}]"));
+        assert!(w.ask("").await.failure(FailureKind::Agent, false).contains("symbolic link"));
+    }
+    script(w, "replies: [{delete: [folder/]}]");
+    w.ask("").await.text();
+    assert_eq!(w.read("home/kept"), "mine");
+}
+
+async fn faults_play_like_real_ones(w: &mut World) {
+    script(
+        w,
+        "replies:
+  - {call: 1, fail: '429 retry-after: 3', cost_usd: 0.5}
+  - {call: 2, hang: true}
+  - {call: 3, context_exceeded: true}
+  - {call: 4, delay: 1e15}",
+    );
+    let call = |number| Call { number, idle_timeout: Duration::from_millis(10), ..w.call("") };
+    let limited = w.run(call(1)).await;
+    limited.failure(FailureKind::RateLimit, true);
+    assert_eq!(limited.dollars(), 0.5);
+    w.run(call(2)).await.failure(FailureKind::Timeout, true);
+    assert!(w.run(call(3)).await.reply.context_exceeded);
+    assert_eq!(w.run_until(call(4), |_| true).await.reply.ending, Ending::Cancelled);
+}
+
+async fn a_step_with_no_entry_is_named(w: &mut World) {
+    script(w, "replies: [{step: 'review#0'}]");
+    assert!(w.preflight(&w.call("")).await.is_ok());
+    assert!(w.ask("").await.failure(FailureKind::Agent, false).contains("`step: review`"));
+    let error = w.preflight(&Call { step: "plan".into(), ..w.call("") }).await.unwrap_err();
+    assert_eq!(error.problem, "play.yaml has no entry for `plan`");
+}
+
+async fn a_bad_script_is_refused_with_its_place(w: &mut World) {
+    for (entry, expected) in [
+        ("sya: hi", "3:5: unknown field `sya`"),
+        ("cost_usd: -1", "3:15: `cost_usd` is out of range"),
+        ("delay: 1e300", "3:12: `delay` is out of range"),
+        ("call: 0", "3:11: `call` is out of range"),
+        ("delete: [../x]", "3:14: `../x` is not a path inside"),
+        ("write: {/etc/x: y}", "3:21: `/etc/x` is not a path inside"),
+        ("write: {a: {file: nope}}", "3:16: cannot read `nope`"),
+        ("write: {a: 1}", "3:"),
+        ("say: [", "3:"),
+    ] {
+        script(w, format!("replies:\n  - step: a\n    {entry}"));
+        let error = w.harness().err().unwrap().to_string();
+        assert!(error.starts_with(&format!("play.yaml:{expected}")), "{error}");
+    }
+    for text in [&b""[..], b"- say: hi", b"replies: caf\xe9", "[".repeat(100_000).as_bytes()] {
+        script(w, text);
+        let error = w.harness().err().unwrap().to_string();
+        assert!(error.starts_with("play.yaml:1:"), "{error}");
+    }
+}
+
+async fn the_manuals_example_plays(w: &mut World) {
+    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/rehearsal.md");
+    let manual = std::fs::read_to_string(manual).unwrap();
+    w.write("plan.md", "");
+    script(w, manual.split("```").find_map(|block| block.strip_prefix("yaml")).unwrap());
+    assert_eq!(w.ask("").await.text(), "Reviewed.");
+}
