@@ -1,1 +1,20 @@
 //! A Lanework run as Hankweave's users expect to see it.
+//!
+//! `translate` turns journal records into Hankweave's events and keeps the `history` behind its
+//! state file, with no I/O or clock. [`Mirror`] puts both on disk. Nothing here is read back to
+//! make a decision, so any of the files may be deleted and is rebuilt from the journal.
+//!
+//! A session is what Hankweave calls a run, and each attempt at a step is a codon record. Paths in
+//! events and records are relative to the run's folder, which may be moved.
+
+mod event;
+mod files;
+mod history;
+mod mirror;
+mod plan;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod translate;
+
+pub use mirror::Mirror;
