@@ -83,6 +83,14 @@ pub fn is_context_overflow(error: &str) -> bool {
     .any(|phrase| mentions(&text, phrase))
 }
 
+/// Whether an error says that no connection was made, so that no request was sent.
+pub fn is_unreachable(error: &str) -> bool {
+    let text = error.to_lowercase();
+    ["refused", "enotfound", "eai_again", "unable to connect"]
+        .iter()
+        .any(|phrase| text.contains(phrase))
+}
+
 fn mentions(text: &str, phrase: &str) -> bool {
     if phrase.starts_with(|c: char| c.is_ascii_digit()) {
         return text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == phrase);

@@ -4,6 +4,7 @@
 //! model call that ends unreported adds an estimate.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::sync::Arc;
 
 use lanework_models::{Catalog, Model, Price};
@@ -29,6 +30,10 @@ pub struct Ledger {
     opening_tokens: u64,
     /// The CLI's own figure, once it has given one.
     settled: Spend,
+    /// Estimates for requests whose connection broke before any reply.
+    lost: Spend,
+    /// The same, since the last reply. They may yet turn out never to have reached the API.
+    lost_lately: Spend,
 }
 
 struct Message {
@@ -57,11 +62,25 @@ impl Ledger {
             threads: BTreeMap::new(),
             opening_tokens,
             settled: Spend::default(),
+            lost: Spend::default(),
+            lost_lately: Spend::default(),
         }
     }
 
     pub fn set_waiting(&mut self, thread: &Thread, is_waiting: bool) {
         self.threads.entry(thread.to_owned()).or_default().is_waiting = is_waiting;
+    }
+
+    /// The main conversation's connection broke. If a request was out, it may well be billed.
+    pub fn connection_broke(&mut self) {
+        if let Some(state) = self.threads.get("").filter(|state| state.is_waiting) {
+            self.lost_lately += self.unanswered(state);
+        }
+    }
+
+    /// The API cannot be reached at all, so the broken connections just before cost nothing.
+    pub fn never_connected(&mut self) {
+        self.lost_lately = Spend::default();
     }
 
     pub fn close(&mut self, thread: &Thread) {
@@ -73,6 +92,7 @@ impl Ledger {
         let Some(id) = message["id"].as_str() else { return };
         let model = message["model"].as_str().unwrap_or(&self.model.id).to_owned();
         self.learn_price(&model);
+        self.lost += mem::take(&mut self.lost_lately);
         self.messages.entry(id.to_owned()).or_insert(Message {
             model,
             tokens: Tokens::default(),
@@ -155,37 +175,44 @@ impl Ledger {
 
     /// The total once the call is over, with estimates for what was never reported.
     pub fn total(&self) -> Spend {
+        let output = self.usual_output();
+        // A sub-agent's output never shows in the stream, but the CLI's figure includes it.
+        let cut = self.messages.values().filter(|m| !m.is_finished && (m.is_main || !m.is_settled));
+        let cut = cut.map(|Message { model, tokens, .. }| {
+            let whole = Tokens { output: output.max(tokens.output), ..*tokens };
+            estimate(
+                self.cost(model, whole)
+                    .zip(self.cost(model, *tokens))
+                    .map(|(all, seen)| all - seen),
+            )
+        });
+        let waiting = self.threads.values().filter(|state| state.is_waiting);
+        let unanswered = waiting.map(|state| self.unanswered(state));
+        self.reported() + self.lost + self.lost_lately + cut.chain(unanswered).sum()
+    }
+
+    /// An estimate for the request that follows the thread's latest message.
+    fn unanswered(&self, state: &ThreadState) -> Spend {
+        let output = self.usual_output();
+        estimate(match state.latest.as_ref().and_then(|id| self.messages.get(id)) {
+            Some(Message { model, tokens: last, .. }) => {
+                let input = last.input.saturating_add(last.output);
+                let cache_read = last.cache_read.saturating_add(last.cache_write);
+                self.cost(model, Tokens { input, output, cache_read, cache_write: 0 })
+            }
+            None => {
+                let opening = Tokens { input: self.opening_tokens, output, ..Tokens::default() };
+                self.model.price.as_ref().map(|price| price.of(opening))
+            }
+        })
+    }
+
+    fn usual_output(&self) -> u64 {
         let finished = self.messages.values().filter(|message| message.is_finished);
         let (count, sum) = finished.fold((0, 0_u64), |(count, sum), message| {
             (count + 1, sum.saturating_add(message.tokens.output))
         });
-        let output = sum.checked_div(count).unwrap_or(TYPICAL_OUTPUT_TOKENS);
-
-        // A sub-agent's output never shows in the stream, but the CLI's figure includes it.
-        let cut = self.messages.values().filter(|m| !m.is_finished && (m.is_main || !m.is_settled));
-        let cut = cut.map(|message| {
-            let whole = Tokens { output: output.max(message.tokens.output), ..message.tokens };
-            Some(self.cost(&message.model, whole)? - self.cost(&message.model, message.tokens)?)
-        });
-        let unanswered = self.threads.values().filter(|state| state.is_waiting).map(|state| {
-            match state.latest.as_ref().and_then(|id| self.messages.get(id)) {
-                Some(Message { model, tokens: last, .. }) => {
-                    let input = last.input.saturating_add(last.output);
-                    let cache_read = last.cache_read.saturating_add(last.cache_write);
-                    self.cost(model, Tokens { input, output, cache_read, cache_write: 0 })
-                }
-                None => {
-                    let opening =
-                        Tokens { input: self.opening_tokens, output, ..Tokens::default() };
-                    self.model.price.as_ref().map(|price| price.of(opening))
-                }
-            }
-        });
-        let estimates = cut.chain(unanswered).map(|usd| Spend {
-            estimated: usd.unwrap_or_default(),
-            ..model_call(usd, Tokens::default())
-        });
-        self.reported() + estimates.sum()
+        sum.checked_div(count).unwrap_or(TYPICAL_OUTPUT_TOKENS)
     }
 
     /// The size of the main conversation at its last model call.
@@ -207,6 +234,10 @@ impl Ledger {
         };
         self.prices.entry(name.to_owned()).or_insert_with(look_up).clone()
     }
+}
+
+fn estimate(cost: Option<Usd>) -> Spend {
+    Spend { estimated: cost.unwrap_or_default(), ..model_call(cost, Tokens::default()) }
 }
 
 const MESSAGE_COUNTS: [&str; 4] =

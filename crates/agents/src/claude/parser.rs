@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::ledger::{Ledger, Thread};
 use super::verdict::Verdict;
 use crate::bounds::{self, activity_text, label};
-use crate::classify::{classify, is_context_overflow};
+use crate::classify::{classify, is_context_overflow, is_unreachable};
 use crate::drive::Phase;
 use crate::{Call, Report};
 
@@ -148,8 +148,12 @@ impl Parser {
     }
 
     fn retry(&mut self, event: &Value) {
-        self.ledger.set_waiting("", false);
         let status = event["error_status"].as_u64();
+        if status.is_none() {
+            self.ledger.connection_broke();
+        }
+        // No event announces the next try. After a refusal, another is the likeliest answer.
+        self.ledger.set_waiting("", status.is_none());
         let error = match status {
             Some(status) => format!("API error {status} ({})", label(text(&event["error"]))),
             None => "the connection to the API failed".to_owned(),
@@ -173,7 +177,6 @@ impl Parser {
         if message["model"] == "<synthetic>" {
             // The CLI speaks here, not the model.
             let said = content_text(&message["content"]);
-            self.ledger.set_waiting(thread, false);
             self.context_exceeded |= thread.is_empty()
                 && (said == "API Error: terminated" || is_context_overflow(&said));
             return;
@@ -236,6 +239,17 @@ impl Parser {
 
     fn result(&mut self, event: &Value) {
         self.ledger.settle(event, self.is_fresh && self.verdict.is_none());
+        if event["is_error"] == true && event["api_error_status"].is_null() {
+            let error = text(&event["result"]);
+            if is_unreachable(error) {
+                self.ledger.never_connected();
+            } else if matches!(
+                classify(error, true).kind,
+                FailureKind::Network | FailureKind::Timeout
+            ) {
+                self.ledger.connection_broke();
+            }
+        }
         if !text(&event["terminal_reason"]).starts_with("aborted") {
             self.ledger.set_waiting("", false);
         }

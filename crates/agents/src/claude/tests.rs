@@ -122,13 +122,17 @@ fn whose_price_wins() {
 
 #[test]
 fn an_unreported_call_is_estimated_and_a_refused_one_is_not() {
+    let broke = json!({"type": "system", "subtype": "api_retry", "error_status": null});
+    let failed = |error| json!({"type": "result", "is_error": true, "result": error});
     let earlier = [start("a", HAIKU, 50_000), finish(json!({"output_tokens": 100})), requesting()];
     for (events, expected) in [
         (&[requesting()][..], (0.0125, 0.0125)),
         (&[requesting(), start("a", HAIKU, 2000)], (0.0045, 0.002_495)),
         (&earlier, (0.1011, 0.0506)),
         (&[requesting(), retry(429, "rate_limit", 1)], (0.0, 0.0)),
-        (&[requesting(), said("x", "<synthetic>", 0)], (0.0, 0.0)),
+        (&[requesting(), failed("Prompt is too long")], (0.0, 0.0)),
+        (&[requesting(), broke.clone(), failed("Connection dropped (ECONNRESET)")], (0.025, 0.025)),
+        (&[requesting(), broke.clone(), failed("Connection refused (ECONNREFUSED)")], (0.0, 0.0)),
     ] {
         assert_eq!(dollars(parse(events).ledger.total()), (expected.0, expected.1, false));
     }

@@ -26,6 +26,7 @@ trials! {
     refusals_are_retriable_and_free,
     a_session_limit_is_final,
     a_cut_stream_is_estimated,
+    an_unreachable_api_is_free,
     a_hang_times_out_and_is_estimated,
     context_overflows_or_is_compacted,
     a_cancel_ends_the_tool_and_the_conversation_goes_on,
@@ -261,7 +262,20 @@ async fn a_cut_stream_is_estimated(w: &mut World) {
     w.set("CLAUDE_CODE_MAX_RETRIES", "0");
     let played = w.ask("Go.").await;
     played.failure(FailureKind::Network, true);
-    assert_eq!(played.reply.spend.to_string(), "~$0.0725");
+    // The CLI may see the connection break before it has read the input count.
+    let spend = played.reply.spend.to_string();
+    assert!(["~$0.0725", "~$0.0225"].contains(&&*spend), "{spend}");
+}
+
+async fn an_unreachable_api_is_free(w: &mut World) {
+    let _server = turns(w, json!([{"text": "ok"}]));
+    // Bound but not listening: it refuses connections, and nobody else can take its port.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    w.set("ANTHROPIC_BASE_URL", format!("http://{}", closed.local_addr().unwrap()));
+    let played = w.ask("Go.").await;
+    played.failure(FailureKind::Network, true);
+    assert_eq!(played.reply.spend.to_string(), "$0.00");
 }
 
 async fn a_hang_times_out_and_is_estimated(w: &mut World) {
