@@ -1,0 +1,152 @@
+//! Stages the work tree's files, reading only those whose status has changed.
+
+use std::os::fd::OwnedFd;
+
+use gix::objs::Kind;
+use gix::objs::tree::EntryKind;
+use rustix::fs::{FileType, Stat, readlinkat};
+use rustix::io::Errno;
+
+use crate::error::Result;
+use crate::objects::Objects;
+use crate::rules::IGNORE_FILE;
+use crate::tree::{Content, Directory, File, Files, Tree};
+use crate::walk::{Listing, Walk};
+use crate::work_tree::{WorkTree, file_type, lstat, open_file, unless_changed};
+
+/// The longest tick of any file system's clock.
+const LONGEST_TICK_NANOS: i64 = 2_000_000_000;
+
+/// What changes when a file does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    device: u64,
+    inode: u64,
+    size: u64,
+    mode: u32,
+    modified: i64,
+    /// No program can set this time back, as it can the other.
+    changed: i64,
+}
+
+impl Stamp {
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+    fn of(stat: &Stat) -> Stamp {
+        let nanos =
+            |seconds: i64, nanos: i64| seconds.saturating_mul(1_000_000_000).saturating_add(nanos);
+        Stamp {
+            device: stat.st_dev as u64,
+            inode: stat.st_ino as u64,
+            size: stat.st_size as u64,
+            mode: stat.st_mode as u32,
+            modified: nanos(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+            changed: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+        }
+    }
+
+    /// Whether any write after `now` must give the file another stamp. One that was changed in the
+    /// current tick could be rewritten within it and look just the same.
+    fn is_settled(&self, now: &Stamp) -> bool {
+        let margin = if self.device == now.device { 0 } else { LONGEST_TICK_NANOS };
+        self.changed.saturating_add(margin) < now.changed
+    }
+}
+
+pub(crate) struct Capture<'a> {
+    work_tree: &'a WorkTree,
+    objects: &'a mut Objects,
+    /// Taken before any file is read.
+    started: Stamp,
+}
+
+impl<'a> Capture<'a> {
+    pub(crate) fn new(work_tree: &'a WorkTree, objects: &'a mut Objects) -> Result<Capture<'a>> {
+        let started = Stamp::of(&objects.disk.touch()?);
+        Ok(Capture { work_tree, objects, started })
+    }
+
+    /// Returns the files that the walk finds, and the ignore files that it obeyed.
+    pub(crate) fn tree(&mut self, mut walk: Walk, mut before: Tree) -> Result<(Tree, Files)> {
+        let (mut tree, mut ignore_files) = (Tree::default(), Files::new());
+        while let Some(mut listing) = walk.next()? {
+            if let Some(text) = &listing.ignore_text {
+                let id = self.objects.stage(Kind::Blob, text)?;
+                let path = [&listing.path, IGNORE_FILE].concat();
+                ignore_files.insert(path, Content { kind: EntryKind::Blob, id });
+            }
+            let known = before.0.remove(&listing.path).unwrap_or_default();
+            let directory = self.directory(&mut listing, known)?;
+            tree.0.insert(listing.path, directory);
+        }
+        Ok((tree, ignore_files))
+    }
+
+    fn directory(&mut self, listing: &mut Listing, before: Directory) -> Result<Directory> {
+        let mut files = Vec::with_capacity(listing.files.len());
+        let mut known = before.files.iter().peekable();
+        for name in listing.files.drain(..) {
+            while known.next_if(|file| file.name < name).is_some() {}
+            let known = known.next_if(|file| file.name == name);
+            files.extend(self.file(&listing.directory, &listing.path, name, known)?);
+        }
+        let is_same =
+            |(new, old): (&File, &File)| new.content == old.content && new.name == old.name;
+        let is_unchanged =
+            files.len() == before.files.len() && files.iter().zip(&before.files).all(is_same);
+        Ok(Directory { files, written: before.written.filter(|_| is_unchanged) })
+    }
+
+    /// `None` if it is gone, or is neither a file nor a link.
+    pub(crate) fn file(
+        &mut self,
+        directory: &OwnedFd,
+        directory_path: &[u8],
+        name: Vec<u8>,
+        known: Option<&File>,
+    ) -> Result<Option<File>> {
+        let work_tree = self.work_tree;
+        let failed = |cause| work_tree.error("read", &[directory_path, &name].concat(), cause);
+        let Some(stat) = lstat(directory, &name).map_err(failed)? else { return Ok(None) };
+        if let Some(known) = known.filter(|known| known.stamp == Some(Stamp::of(&stat))) {
+            return Ok(Some(File { name, content: known.content, stamp: known.stamp }));
+        }
+        let (content, stamp) = match file_type(&stat) {
+            FileType::RegularFile => {
+                let Some((file, stat)) = open_file(directory, &name).map_err(failed)? else {
+                    return Ok(None);
+                };
+                let stamp = Stamp::of(&stat);
+                let is_executable = stamp.mode & 0o100 != 0;
+                let kind = if is_executable { EntryKind::BlobExecutable } else { EntryKind::Blob };
+                (Content { kind, id: self.objects.stage_file(&file, stamp.size, failed)? }, stamp)
+            }
+            FileType::Symlink => {
+                let target = readlinkat(directory, &name[..], Vec::new())
+                    .map_err(|cause| if cause == Errno::INVAL { Errno::NOENT } else { cause });
+                let Some(target) = unless_changed(target).map_err(failed)? else { return Ok(None) };
+                let id = self.objects.stage(Kind::Blob, target.as_bytes())?;
+                (Content { kind: EntryKind::Link, id }, Stamp::of(&stat))
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(File { name, content, stamp: stamp.is_settled(&self.started).then_some(stamp) }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Recent kernels stamp files so finely that a real rewrite seldom shares a tick.
+    #[test]
+    fn a_stamp_from_the_current_tick_is_not_trusted() {
+        let at =
+            |device, changed| Stamp { device, inode: 1, size: 1, mode: 0, modified: 0, changed };
+        let now = at(1, 10 * LONGEST_TICK_NANOS);
+        assert!(at(1, now.changed - 1).is_settled(&now));
+        assert!(!at(1, now.changed).is_settled(&now));
+        assert!(!at(1, i64::MAX).is_settled(&now));
+        assert!(!at(2, now.changed - LONGEST_TICK_NANOS).is_settled(&now));
+        assert!(at(2, now.changed - LONGEST_TICK_NANOS - 1).is_settled(&now));
+    }
+}

@@ -1,0 +1,222 @@
+//! Lists the files that count, a directory at a time, with a stack of its own rather than recursion.
+
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use rustix::fs::{Dir, FileType};
+
+use crate::error::{Error, Result};
+use crate::path;
+use crate::rules::{IGNORE_FILE, Rules, Scope};
+use crate::work_tree::{WorkTree, file_type, lstat, open_directory, open_file, unless_changed};
+
+/// Git itself refuses trees that are a little deeper.
+const MAX_DEPTH: usize = 2000;
+const MAX_IGNORE_FILE_BYTES: u64 = 8 << 20;
+
+/// Which files an operation covers.
+///
+/// Paths are relative to the work tree and `/`-separated, with no slash at either end. A name that
+/// is not UTF-8 is given lossily here, and stored exactly.
+pub trait Selection {
+    fn includes(&self, file: &str) -> bool;
+
+    /// `false` promises that nothing under `dir` is included. It is not asked of the root.
+    fn may_include_under(&self, dir: &str) -> bool;
+}
+
+struct Everything;
+
+impl Selection for Everything {
+    fn includes(&self, _: &str) -> bool {
+        true
+    }
+
+    fn may_include_under(&self, _: &str) -> bool {
+        true
+    }
+}
+
+/// The files that a checkpoint would hold, relative to `work_tree` and sorted.
+pub fn list_files(work_tree: &Path, selection: &dyn Selection) -> Result<Vec<PathBuf>, Error> {
+    let work_tree = WorkTree::new(work_tree);
+    let mut walk = Walk::new(&work_tree, selection, Ignore::Live)?;
+    let mut files = Vec::new();
+    while let Some(listing) = walk.next()? {
+        let directory = path::to_native(&listing.path);
+        files.extend(listing.files.iter().map(|name| directory.join(path::to_native(name))));
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Where a walk gets its ignore rules.
+#[derive(Clone, Copy)]
+pub(crate) enum Ignore<'a> {
+    Nothing,
+    Live,
+    /// The text of each directory's ignore file.
+    Recorded(&'a HashMap<Vec<u8>, Vec<u8>>),
+}
+
+/// One directory. It comes before those under it.
+pub(crate) struct Listing {
+    pub path: Vec<u8>,
+    pub directory: Rc<OwnedFd>,
+    /// The names of the files and links that count, sorted.
+    pub files: Vec<Vec<u8>>,
+    /// FIFOs, sockets and devices.
+    pub special: Vec<Vec<u8>>,
+    pub has_dot_git: bool,
+    /// The ignore file that was obeyed here.
+    pub ignore_text: Option<Vec<u8>>,
+}
+
+pub(crate) struct Walk<'a> {
+    work_tree: &'a WorkTree,
+    selection: &'a dyn Selection,
+    ignore: Ignore<'a>,
+    rules: Rules,
+    pending: Vec<Pending>,
+}
+
+struct Pending {
+    /// Shared, so a directory stays open only while it has subdirectories left to visit.
+    parent: Rc<OwnedFd>,
+    path: Vec<u8>,
+    depth: usize,
+    scope: Scope,
+}
+
+impl<'a> Walk<'a> {
+    pub(crate) fn new(
+        work_tree: &'a WorkTree,
+        selection: &'a dyn Selection,
+        ignore: Ignore<'a>,
+    ) -> Result<Walk<'a>> {
+        let start = Walk::everything_under(work_tree, Rc::new(work_tree.open_root()?), Vec::new());
+        Ok(Walk { selection, ignore, ..start })
+    }
+
+    /// Walks the directory `path`, which is in `parent`, with no selection and no ignore rules.
+    pub(crate) fn everything_under(
+        work_tree: &'a WorkTree,
+        parent: Rc<OwnedFd>,
+        path: Vec<u8>,
+    ) -> Walk<'a> {
+        let depth = path.iter().filter(|&&byte| byte == b'/').count();
+        Walk {
+            work_tree,
+            selection: &Everything,
+            ignore: Ignore::Nothing,
+            rules: Rules::default(),
+            pending: vec![Pending { parent, path, depth, scope: Scope::default() }],
+        }
+    }
+
+    pub(crate) fn next(&mut self) -> Result<Option<Listing>> {
+        while let Some(pending) = self.pending.pop() {
+            if pending.depth > MAX_DEPTH {
+                let top = pending.path.split(|&byte| byte == b'/').next().unwrap_or_default();
+                return Err(Error::TooDeep { path: self.work_tree.native(top), limit: MAX_DEPTH });
+            }
+            let failed = |cause| self.work_tree.error("read", &pending.path, cause);
+            if let Some(directory) = self.open(&pending).map_err(failed)? {
+                let entries = read_entries(&directory).map_err(failed)?;
+                return self.sort_out(pending, directory, entries).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    fn open(&self, pending: &Pending) -> io::Result<Option<Rc<OwnedFd>>> {
+        if pending.path.is_empty() {
+            return Ok(Some(Rc::clone(&pending.parent)));
+        }
+        match open_directory(&pending.parent, path::split(&pending.path).1)? {
+            Some(directory) if !self.work_tree.is_store(&directory)? => {
+                Ok(Some(Rc::new(directory)))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn sort_out(
+        &mut self,
+        Pending { path, depth, mut scope, .. }: Pending,
+        directory: Rc<OwnedFd>,
+        entries: Vec<(Vec<u8>, FileType)>,
+    ) -> Result<Listing> {
+        let is_ignore_file =
+            |(name, kind): &(Vec<u8>, _)| name == IGNORE_FILE && *kind == FileType::RegularFile;
+        let ignore_text = match self.ignore {
+            Ignore::Recorded(texts) => texts.get(&path).cloned(),
+            Ignore::Live if entries.iter().any(is_ignore_file) => read_ignore_file(&directory)
+                .map_err(|cause| {
+                    self.work_tree.error("read", &[&path, IGNORE_FILE].concat(), cause)
+                })?,
+            Ignore::Live | Ignore::Nothing => None,
+        };
+        if let Some(text) = &ignore_text {
+            scope = self.rules.add(scope, &path, text);
+        }
+        let (mut files, mut special, mut has_dot_git) = (Vec::new(), Vec::new(), false);
+        let mut child = path.clone();
+        for (name, kind) in entries {
+            child.truncate(path.len());
+            child.extend_from_slice(&name);
+            match kind {
+                _ if path::is_dot_git(&name) => has_dot_git = true,
+                FileType::Directory => {
+                    if self.selection.may_include_under(&String::from_utf8_lossy(&child))
+                        && !self.rules.ignores(scope, &child, true)
+                    {
+                        let (parent, path) =
+                            (Rc::clone(&directory), path::subdirectory(&path, &name));
+                        self.pending.push(Pending { parent, path, depth: depth + 1, scope });
+                    }
+                }
+                FileType::RegularFile | FileType::Symlink => {
+                    if self.selection.includes(&String::from_utf8_lossy(&child))
+                        && !self.rules.ignores(scope, &child, false)
+                    {
+                        files.push(name);
+                    }
+                }
+                _ => special.push(name),
+            }
+        }
+        Ok(Listing { path, directory, files, special, has_dot_git, ignore_text })
+    }
+}
+
+fn read_entries(directory: &OwnedFd) -> io::Result<Vec<(Vec<u8>, FileType)>> {
+    let mut entries = Vec::new();
+    for entry in unless_changed(Dir::read_from(directory))?.into_iter().flatten() {
+        let Some(entry) = unless_changed(entry)? else { break };
+        let name = entry.file_name().to_bytes();
+        let kind = match entry.file_type() {
+            _ if name == b"." || name == b".." => None,
+            FileType::Unknown => lstat(directory, name)?.as_ref().map(file_type),
+            kind => Some(kind),
+        };
+        entries.extend(kind.map(|kind| (name.to_vec(), kind)));
+    }
+    entries.sort_unstable_by(|left, right| left.0.cmp(&right.0));
+    // A name that is replaced during the listing can be seen twice.
+    entries.dedup_by(|left, right| left.0 == right.0);
+    Ok(entries)
+}
+
+fn read_ignore_file(directory: &OwnedFd) -> io::Result<Option<Vec<u8>>> {
+    let Some((file, _)) = open_file(directory, IGNORE_FILE)? else { return Ok(None) };
+    let mut text = Vec::new();
+    if file.take(MAX_IGNORE_FILE_BYTES + 1).read_to_end(&mut text)? as u64 > MAX_IGNORE_FILE_BYTES {
+        let limit = format!("an ignore file may hold {} MiB at most", MAX_IGNORE_FILE_BYTES >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, limit));
+    }
+    Ok(Some(text))
+}
