@@ -169,12 +169,17 @@ impl State {
         let work = &mut node.work;
         // The user may have changed the files since, and what was undone is saved in any case.
         work.restored = false;
-        work.fault = None;
+        // Work that a fault held up goes on where it was, unless that work had just failed too.
+        let has_just_failed = |attempt: &Attempt| {
+            matches!(attempt.verdict, Some(Verdict::Failed { .. })) && !attempt.ended
+        };
+        let starts_over =
+            work.fault.take().is_none() || work.attempt.as_deref().is_some_and(has_just_failed);
         if let Rig::Done { background: true, .. } = work.rig {
             work.rig = Rig::Broken;
         }
         if node.outcome.take().is_some() {
-            work.reopened = true;
+            work.reopened |= starts_over;
             (node.ended, node.exceeded) = (None, None);
         }
         let failed = std::mem::take(&mut node.failed_children);

@@ -1,0 +1,10 @@
+//! The engine against a simulated world: hand-written cases, and seeded ones with faults.
+
+mod budgets;
+mod build;
+mod checks;
+mod generate;
+mod recovery;
+mod seeded;
+mod steps;
+mod world;
