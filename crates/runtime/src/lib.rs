@@ -1,1 +1,36 @@
-//! Lanework's journal and dispatcher.
+//! Runs workflows: the journal, the dispatcher that acts on the engine's decisions, and the views
+//! that every face shares. Nothing here prints.
+//!
+//! A program that embeds this must call [`run_as_keeper_if_asked`] first thing in `main`, because
+//! agents are supervised by further copies of the running executable.
+
+mod actions;
+mod data;
+mod dispatch;
+mod error;
+mod execution;
+mod files;
+mod home;
+mod journal;
+mod launch;
+mod lock;
+mod open;
+mod preflight;
+mod run_dir;
+mod status;
+mod surroundings;
+
+pub use data::Data;
+pub use dispatch::{Observer, Runner};
+pub use error::Error;
+pub use execution::Placement;
+pub use files::{file_name_for, write_atomically};
+pub use home::Home;
+pub use journal::{Entry, Reader, Record};
+pub use lanework_process::run_as_keeper_if_asked;
+pub use launch::{Flags, Launch, Sandbox};
+pub use open::{Briefing, Opened, Ownership, Request, resume, start};
+pub use preflight::{Checked, check, probe, probe_supervision};
+pub use run_dir::{Card, RunDir};
+pub use status::{Cost, RunState, Status, StepState, StepStatus};
+pub use surroundings::Surroundings;

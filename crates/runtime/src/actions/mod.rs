@@ -1,0 +1,197 @@
+//! Carries out the engine's actions. Each takes what it needs from the state as it starts, then
+//! runs as a task of its own.
+
+mod archive;
+mod call;
+mod checkpoint;
+mod command;
+mod deliver;
+mod rig;
+mod selection;
+mod watch;
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use lanework_agents::Harness;
+use lanework_engine::{Action, ActionOutcome, Event, Node, NodeId, State};
+use lanework_git::Store;
+use lanework_process::{Lingering, Supervisor};
+use lanework_types::{Activity, Failure, FailureKind, Spend};
+use lanework_workflow::{AgentStep, Step};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use self::selection::Watched;
+use crate::{Entry, Error, Launch, RunDir, Surroundings};
+
+type Task = Pin<Box<dyn Future<Output = Result<ActionOutcome, Error>> + Send>>;
+
+pub(crate) struct Executor {
+    tools: Arc<Tools>,
+    watched: Watched,
+}
+
+/// What running actions share.
+struct Tools {
+    dir: RunDir,
+    supervisor: Supervisor,
+    harness: Arc<dyn Harness>,
+    store: Mutex<Store>,
+    /// The environment of commands, before a step adds its own.
+    env: BTreeMap<OsString, OsString>,
+    overwrite_output: bool,
+    /// What each step's rig left running.
+    background: Mutex<HashMap<NodeId, Vec<Lingering>>>,
+}
+
+/// An action's line to the dispatcher.
+#[derive(Clone)]
+pub(crate) struct Link {
+    pub(crate) node: NodeId,
+    pub(crate) sender: mpsc::Sender<Entry>,
+    pub(crate) cancel: CancellationToken,
+}
+
+/// The step that an action belongs to, as the action starts.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    state: &'a State,
+    node: &'a Node,
+    step: &'a Step,
+}
+
+impl Executor {
+    pub(crate) fn new(
+        around: &Surroundings,
+        dir: &RunDir,
+        launch: &Launch,
+        supervisor: Supervisor,
+        harness: Arc<dyn Harness>,
+    ) -> Result<Executor, Error> {
+        let mut env = around.env.clone();
+        // Commands do not get what the overlay sets, but do lose what it unsets.
+        for (name, _) in lanework_workflow::overlay(&around.environment(&launch.cwd).vars)
+            .iter()
+            .filter(|(_, to)| to.is_none())
+        {
+            env.remove(&OsString::from(name));
+        }
+        let tools = Tools {
+            dir: dir.clone(),
+            supervisor,
+            harness,
+            store: Mutex::new(Store::open(&dir.checkpoints(), &dir.workspace())?),
+            env,
+            overwrite_output: launch.flags.overwrite_output,
+            background: Mutex::default(),
+        };
+        Ok(Executor { tools: Arc::new(tools), watched: Watched::default() })
+    }
+
+    pub(crate) fn perform(
+        &mut self,
+        state: &State,
+        action: &Action,
+        link: Link,
+    ) -> impl Future<Output = ActionOutcome> + use<> {
+        let task = self.task(state, action, link);
+        async move {
+            let outcome = async { task?.await }.await;
+            outcome.unwrap_or_else(|error| {
+                let message = error.in_full();
+                ActionOutcome::Failed(Failure::fatal(FailureKind::Runtime, message))
+            })
+        }
+    }
+
+    /// What the call that `node` had in flight at a crash cost.
+    pub(crate) fn recover_spend(&self, state: &State, node: &Node) -> Option<Spend> {
+        self.tools
+            .harness
+            .recover_spend(&self.tools.dir.call(node), &state.step(node)?.agent()?.model)
+    }
+
+    pub(crate) async fn end_background(&self, node: Option<NodeId>) {
+        self.tools.end_background(node).await;
+    }
+
+    pub(crate) async fn shutdown(&self) {
+        self.tools.end_background(None).await;
+        self.tools.supervisor.shutdown().await;
+    }
+
+    fn task(&mut self, state: &State, action: &Action, link: Link) -> Result<Task, Error> {
+        let node = state.node(link.node);
+        let subject = Subject { state, node, step: state.step(node).ok_or_else(|| misfit(node))? };
+        let tools = self.tools.clone();
+        match action {
+            Action::Checkpoint(kind) => checkpoint::take(
+                tools,
+                subject,
+                *kind,
+                self.watched.first(state, state.watched().len())?,
+            ),
+            Action::Restore(to) => {
+                checkpoint::restore(tools, subject, to, self.watched.first(state, to.watched)?)
+            }
+            Action::Rig => rig::set_up(tools, subject, link),
+            Action::Call(turn) => call::make(tools, subject, turn, link),
+            Action::Deliver { again } => deliver::hand_over(tools, subject, *again, link),
+            Action::Archive => archive::put_away(tools, subject),
+        }
+    }
+}
+
+impl Tools {
+    /// Ends what the rig of `node`, or of every node, left running.
+    async fn end_background(&self, node: Option<NodeId>) {
+        let ending: Vec<_> = lock(&self.background)
+            .extract_if(|owner, _| node.is_none_or(|node| node == *owner))
+            .collect();
+        for lingering in ending.into_iter().flat_map(|(_, processes)| processes) {
+            // An error means that its keeper died, and the tree was swept in its stead.
+            let _ = lingering.finish().await;
+        }
+    }
+}
+
+impl Link {
+    /// Sending fails only once the dispatcher has given up, and it cancels the action then too.
+    async fn report(&self, event: Event) {
+        let _ = self.sender.send(Entry::Event(event)).await;
+    }
+
+    async fn show(&self, activity: Activity) {
+        let _ = self.sender.send(Entry::Activity { node: self.node, activity }).await;
+    }
+}
+
+impl<'a> Subject<'a> {
+    fn agent(self) -> Result<&'a AgentStep, Error> {
+        self.step.agent().ok_or_else(|| misfit(self.node))
+    }
+}
+
+fn misfit(node: &Node) -> Error {
+    Error::refused(
+        format!("{} is not the kind of step that it was", node.label),
+        "begin again with --start-new",
+    )
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs file work off the dispatcher's thread.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}

@@ -1,0 +1,71 @@
+//! Which of the workspace's files an action is about.
+
+use std::sync::Arc;
+
+use lanework_engine::State;
+use lanework_git::Selection;
+use lanework_workflow::DATA_FOLDER;
+use lanework_workflow::glob::Globs;
+
+use crate::Error;
+
+/// The files that any one of some glob lists matches, the data apart.
+#[derive(Clone, Default)]
+pub(super) struct Matching(Vec<Arc<Globs>>);
+
+impl Matching {
+    pub(super) fn one(patterns: &[String]) -> Result<Matching, Error> {
+        Ok(Matching(vec![compile(patterns)?]))
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
+impl Selection for Matching {
+    fn includes(&self, file: &str) -> bool {
+        !is_within(file, DATA_FOLDER) && self.0.iter().any(|globs| globs.matches(file))
+    }
+
+    fn may_include_under(&self, dir: &str) -> bool {
+        !is_within(dir, DATA_FOLDER) && self.0.iter().any(|globs| globs.may_match_under(dir))
+    }
+}
+
+/// The run's watched glob lists, each compiled once.
+#[derive(Default)]
+pub(super) struct Watched(Vec<Arc<Globs>>);
+
+impl Watched {
+    pub(super) fn first(&mut self, state: &State, count: usize) -> Result<Matching, Error> {
+        for patterns in state.watched().iter().skip(self.0.len()) {
+            self.0.push(compile(patterns)?);
+        }
+        Ok(Matching(self.0.iter().take(count).cloned().collect()))
+    }
+}
+
+/// One file, or everything in one folder.
+pub(super) struct Subtree<'a>(pub(super) &'a str);
+
+impl Selection for Subtree<'_> {
+    fn includes(&self, file: &str) -> bool {
+        is_within(file, self.0)
+    }
+
+    fn may_include_under(&self, dir: &str) -> bool {
+        is_within(dir, self.0) || is_within(self.0, dir)
+    }
+}
+
+fn is_within(path: &str, folder: &str) -> bool {
+    folder.is_empty()
+        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn compile(patterns: &[String]) -> Result<Arc<Globs>, Error> {
+    Globs::new(patterns)
+        .map(Arc::new)
+        .map_err(|error| Error::refused(error.to_string(), "correct the pattern"))
+}

@@ -1,0 +1,293 @@
+//! The one loop that changes a run: decide, journal, act, and journal what came of it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use lanework_engine::{
+    Action, ActionOutcome, Effect, Event, Halt, Moment, NodeId, Session, State, apply, decide,
+};
+use lanework_types::{Failure, FailureKind};
+use tokio::sync::mpsc;
+use tokio::task::{self, JoinError, JoinSet};
+use tokio::time::{Instant, MissedTickBehavior};
+use tokio_util::sync::CancellationToken;
+
+use crate::actions::{Executor, Link};
+use crate::open::Owned;
+use crate::{Entry, Error, Launch, Ownership, Record, RunDir};
+
+/// How long activity may wait to be written, and observers to be refreshed.
+const BEAT: Duration = Duration::from_millis(200);
+/// The most running time that a crash can take off the run's clock.
+const HEARTBEAT_MS: u64 = 5_000;
+/// Entries waiting for the dispatcher. A chatty agent is held back beyond this.
+const BACKLOG: usize = 64;
+/// How long cancelled actions get to wind down when the run cannot be recorded any more.
+const ABANDON_GRACE: Duration = Duration::from_secs(4);
+
+/// A view that follows a live run.
+pub trait Observer {
+    /// Takes note of a record, with the state just after it. It may yet be lost in a crash.
+    fn observe(&mut self, record: &Record, state: &State);
+
+    /// Everything observed is now in the journal, and may be shown. This is also called several
+    /// times a second while nothing happens. An error stops the run.
+    fn publish(&mut self, state: &State) -> Result<(), Error>;
+}
+
+/// A run that is ready to go.
+pub struct Runner {
+    executor: Executor,
+    output_dir: Option<PathBuf>,
+    run: Owned,
+}
+
+impl Runner {
+    pub(crate) fn new(run: Owned, executor: Executor, output_dir: Option<PathBuf>) -> Runner {
+        Runner { executor, output_dir, run }
+    }
+
+    pub fn dir(&self) -> &RunDir {
+        &self.run.dir
+    }
+
+    pub fn launch(&self) -> &Launch {
+        &self.run.launch
+    }
+
+    /// Runs until the session ends, which the returned state describes. A second halt does not wait
+    /// for agents to wind down. Whatever the result, every process that the run started is gone.
+    pub async fn run(
+        self,
+        observers: &mut [&mut dyn Observer],
+        halts: mpsc::UnboundedReceiver<Halt>,
+    ) -> (Result<State, Error>, Ownership) {
+        let Runner { executor, output_dir, run } = self;
+        let (sender, inbox) = mpsc::channel(BACKLOG);
+        let clock = Clock { origin: Instant::now(), origin_ms: run.state.now().clock_ms };
+        let mut dispatcher = Dispatcher {
+            run,
+            executor,
+            observers,
+            clock,
+            sender,
+            inbox,
+            halts,
+            tasks: JoinSet::new(),
+            flights: HashMap::new(),
+        };
+        let result = dispatcher.serve(output_dir).await;
+        dispatcher.wind_down().await;
+        let Owned { dir, state, owner, .. } = dispatcher.run;
+        (result.map(|()| state), Ownership { dir, _lock: owner })
+    }
+}
+
+/// The run's clock, which goes on from where the last session left it.
+struct Clock {
+    origin: Instant,
+    origin_ms: u64,
+}
+
+impl Clock {
+    fn now(&self) -> Moment {
+        let clock_ms = self.origin_ms + self.origin.elapsed().as_millis() as u64;
+        Moment { wall_ms: jiff::Timestamp::now().as_millisecond(), clock_ms }
+    }
+
+    async fn reaches(&self, clock_ms: Option<u64>) {
+        match clock_ms.and_then(|ms| {
+            self.origin.checked_add(Duration::from_millis(ms.saturating_sub(self.origin_ms)))
+        }) {
+            Some(due) => tokio::time::sleep_until(due).await,
+            None => std::future::pending().await,
+        }
+    }
+}
+
+struct Dispatcher<'a, 'o> {
+    run: Owned,
+    executor: Executor,
+    observers: &'a mut [&'o mut dyn Observer],
+    clock: Clock,
+    sender: mpsc::Sender<Entry>,
+    inbox: mpsc::Receiver<Entry>,
+    halts: mpsc::UnboundedReceiver<Halt>,
+    tasks: JoinSet<ActionOutcome>,
+    flights: HashMap<task::Id, Flying>,
+}
+
+struct Flying {
+    node: NodeId,
+    cancel: CancellationToken,
+    /// Set when dropping its task ends it at once.
+    abort: Option<task::AbortHandle>,
+}
+
+impl Dispatcher<'_, '_> {
+    async fn serve(&mut self, output_dir: Option<PathBuf>) -> Result<(), Error> {
+        self.take_over(output_dir)?;
+        let mut beat = tokio::time::interval_at(Instant::now() + BEAT, BEAT);
+        beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut wake_ms = None;
+        loop {
+            if self.run.journal.is_due() {
+                wake_ms = self.advance().await?;
+            }
+            if self.run.state.ending().is_some() {
+                return Ok(());
+            }
+            // In order of urgency, so that a flood of activity cannot starve the rest.
+            tokio::select! {
+                biased;
+                Some(halt) = self.halts.recv() => self.halt(halt)?,
+                () = self.clock.reaches(wake_ms) => self.record_event(Event::Tick)?,
+                Some(joined) = self.tasks.join_next_with_id() => self.land(joined)?,
+                _ = beat.tick() => self.beat()?,
+                Some(entry) = self.inbox.recv() => self.record(entry)?,
+            }
+        }
+    }
+
+    /// Settles what the last runtime left in flight, and opens a session.
+    fn take_over(&mut self, output_dir: Option<PathBuf>) -> Result<(), Error> {
+        let mut settlements = Vec::new();
+        for (node, flight) in self.run.state.flights() {
+            let recovered = matches!(flight.action, Action::Call(_))
+                .then(|| self.executor.recover_spend(&self.run.state, node));
+            // The harness's files are not synced, so after a power cut the journal may know more.
+            if let Some(total) = recovered
+                .flatten()
+                .filter(|total| total.usd >= flight.spend.usd && *total != flight.spend)
+            {
+                settlements.push(Event::Spent { node: node.id, total });
+            }
+            settlements.push(Event::ActionEnded { node: node.id, outcome: ActionOutcome::Lost });
+        }
+        settlements.into_iter().try_for_each(|event| self.record_event(event))?;
+        std::mem::take(&mut self.run.changes)
+            .into_iter()
+            .try_for_each(|entry| self.record(entry))?;
+        let suffix: String = (0..5).map(|_| fastrand::digit(36)).collect();
+        let id = format!("{}-{suffix}", self.clock.now().wall_ms);
+        self.record_event(Event::SessionStarted(Session {
+            id,
+            pid: std::process::id(),
+            output_dir,
+        }))
+    }
+
+    /// Makes every move that the engine has, and says when it next wants the time.
+    async fn advance(&mut self) -> Result<Option<u64>, Error> {
+        let mut orders = Vec::new();
+        let wake_ms = loop {
+            let effects = decide(&self.run.state);
+            match effects[..] {
+                [] => break None,
+                [Effect::WakeAt { clock_ms }] => break Some(clock_ms),
+                _ => {}
+            }
+            for effect in effects {
+                effect.event().into_iter().try_for_each(|event| self.record_event(event))?;
+                orders.push(effect);
+            }
+        };
+        self.commit()?;
+        for order in orders {
+            match order {
+                Effect::Start { node, action } => self.start(node, &action),
+                Effect::Cancel { node, .. } => {
+                    self.flights
+                        .values()
+                        .filter(|flying| flying.node == node)
+                        .for_each(|flying| flying.cancel.cancel());
+                }
+                Effect::Record(Event::Ended { node, .. }) => {
+                    self.executor.end_background(Some(node)).await
+                }
+                Effect::Record(_) | Effect::WakeAt { .. } => {}
+            }
+        }
+        Ok(wake_ms)
+    }
+
+    fn start(&mut self, node: NodeId, action: &Action) {
+        let cancel = CancellationToken::new();
+        let link = Link { node, sender: self.sender.clone(), cancel: cancel.clone() };
+        let task = self.tasks.spawn(self.executor.perform(&self.run.state, action, link));
+        self.flights.insert(
+            task.id(),
+            Flying { node, cancel, abort: action.runs_programs().then_some(task) },
+        );
+    }
+
+    fn land(&mut self, joined: Result<(task::Id, ActionOutcome), JoinError>) -> Result<(), Error> {
+        let (id, outcome) = joined.unwrap_or_else(|error| match error.is_cancelled() {
+            true => (error.id(), ActionOutcome::Cancelled),
+            false => (
+                error.id(),
+                ActionOutcome::Failed(Failure::fatal(
+                    FailureKind::Runtime,
+                    format!("a bug in lanework: {error}"),
+                )),
+            ),
+        });
+        // An action's reports come before its outcome.
+        for _ in 0..self.inbox.len() {
+            self.inbox.try_recv().into_iter().try_for_each(|entry| self.record(entry))?;
+        }
+        let Some(Flying { node, .. }) = self.flights.remove(&id) else { return Ok(()) };
+        self.record_event(Event::ActionEnded { node, outcome })
+    }
+
+    fn halt(&mut self, halt: Halt) -> Result<(), Error> {
+        if self.run.state.halt().is_none() {
+            return self.record_event(Event::HaltRequested(halt));
+        }
+        self.flights
+            .values()
+            .filter_map(|flying| flying.abort.as_ref())
+            .for_each(task::AbortHandle::abort);
+        Ok(())
+    }
+
+    fn beat(&mut self) -> Result<(), Error> {
+        if self.clock.now().clock_ms >= self.run.state.now().clock_ms + HEARTBEAT_MS {
+            return self.record_event(Event::Tick);
+        }
+        self.commit()
+    }
+
+    fn record_event(&mut self, event: Event) -> Result<(), Error> {
+        self.record(Entry::Event(event))
+    }
+
+    fn record(&mut self, entry: Entry) -> Result<(), Error> {
+        let at = self.clock.now();
+        if let Entry::Event(event) = &entry {
+            apply(&mut self.run.state, at, event)?;
+        }
+        let record = self.run.journal.append(at, entry)?;
+        self.observers.iter_mut().for_each(|observer| observer.observe(&record, &self.run.state));
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<(), Error> {
+        self.run.journal.commit()?;
+        self.observers.iter_mut().try_for_each(|observer| observer.publish(&self.run.state))
+    }
+
+    /// Actions are still in flight only after an error. The next session finds them lost, and
+    /// recovers their spend from the harness's files.
+    async fn wind_down(&mut self) {
+        self.inbox.close();
+        self.flights.values().for_each(|flying| flying.cancel.cancel());
+        let _ = tokio::time::timeout(ABANDON_GRACE, async {
+            while self.tasks.join_next().await.is_some() {}
+        })
+        .await;
+        self.tasks.shutdown().await;
+        self.executor.shutdown().await;
+    }
+}

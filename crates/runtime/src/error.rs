@@ -1,0 +1,70 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use lanework_agents::NotReady;
+use lanework_workflow::Diagnostics;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(Diagnostics),
+    /// What was asked for cannot be done as things stand.
+    #[error("{problem}")]
+    Refused { problem: String, fix: String },
+    /// Asking again with [`Placement::confirmed`](crate::Placement::confirmed) set goes ahead.
+    #[error("{concern}")]
+    NeedsConsent { concern: String },
+    #[error("cannot {doing} {}: {cause}", path.display())]
+    Io { doing: &'static str, path: PathBuf, cause: io::Error },
+    #[error("cannot {doing} the journal {}: {cause}", path.display())]
+    Journal { doing: &'static str, path: PathBuf, cause: rusqlite::Error },
+    #[error("the journal {} is damaged: {detail}", path.display())]
+    Damaged { path: PathBuf, detail: String },
+    #[error(transparent)]
+    Git(#[from] lanework_git::Error),
+    #[error(transparent)]
+    Process(#[from] lanework_process::Error),
+    #[error("the engine made a move that it cannot follow: {0}")]
+    Engine(#[from] lanework_engine::Inconsistent),
+}
+
+impl Error {
+    pub fn refused(problem: impl Into<String>, fix: impl Into<String>) -> Error {
+        Error::Refused { problem: problem.into(), fix: fix.into() }
+    }
+
+    /// For `map_err`: names what was being done, and to which file.
+    pub fn io(doing: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+        move |cause| Error::Io { doing, path: path.to_owned(), cause }
+    }
+
+    /// The message and the fix, in one sentence.
+    pub(crate) fn in_full(&self) -> String {
+        self.fix().map_or_else(|| self.to_string(), |fix| format!("{self}; {fix}"))
+    }
+
+    /// What the user can do about it, where the message does not say.
+    pub fn fix(&self) -> Option<&str> {
+        const MAKE_ROOM: &str = "free some disk space, then resume; all finished work is kept";
+        match self {
+            Error::Refused { fix, .. } => Some(fix),
+            Error::NeedsConsent { .. } => Some("pass --yes to go ahead"),
+            Error::Io { cause, .. } if cause.kind() == io::ErrorKind::StorageFull => {
+                Some(MAKE_ROOM)
+            }
+            Error::Journal { doing: "write", .. } => Some(MAKE_ROOM),
+            Error::Damaged { .. } => Some(
+                "nothing was changed: the workspace and checkpoints are intact, and `lanework logs` shows the run up \
+                 to the damage. Put back a copy of the journal, or begin again with --start-new",
+            ),
+            _ => None,
+        }
+    }
+}
+
+impl From<NotReady> for Error {
+    fn from(NotReady { problem, fix }: NotReady) -> Error {
+        Error::Refused { problem, fix }
+    }
+}

@@ -1,0 +1,152 @@
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use lanework_engine::{Moment, State, apply};
+use rusqlite::{Connection, OpenFlags, Row};
+
+use super::{APPLICATION_ID, Entry, FORMAT_VERSION, Record, Tip, checksum, failed, head_file};
+use crate::{Card, Error, Launch, RunDir};
+
+const FACTS: &str =
+    "SELECT seq, wall_ms, clock_ms, body, checksum FROM facts WHERE seq > ?1 ORDER BY seq";
+const EVERYTHING: &str = "SELECT seq, wall_ms, clock_ms, body, checksum FROM facts WHERE seq > ?1
+    UNION ALL SELECT seq, wall_ms, clock_ms, body, NULL FROM activity WHERE seq > ?1 ORDER BY seq";
+
+/// Folds a journal, live or not, without changing it or holding up its writer.
+pub struct Reader {
+    connection: Connection,
+    path: PathBuf,
+    tip: Tip,
+    state: State,
+    launch: Option<Launch>,
+}
+
+impl Reader {
+    /// A reader at the start of the journal.
+    pub fn open(dir: &RunDir) -> Result<Reader, Error> {
+        let path = dir.journal();
+        if !path.is_file() {
+            return Err(Error::Damaged { path, detail: "the file is gone".into() });
+        }
+        let open = || {
+            let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            connection.busy_timeout(Duration::from_secs(10))?;
+            let number =
+                |name| connection.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
+            Ok((number("application_id")?, number("user_version")?, connection))
+        };
+        let (application, version, connection) = open().map_err(failed("read", &path))?;
+        if application != APPLICATION_ID {
+            return Err(Error::Damaged { path, detail: "it is empty, or not a journal".into() });
+        }
+        if version > FORMAT_VERSION {
+            let problem = format!(
+                "the journal {} has format {version}; this release reads up to {FORMAT_VERSION}",
+                path.display()
+            );
+            return Err(Error::refused(
+                problem,
+                "use the release of lanework that wrote it, or a later one",
+            ));
+        }
+        Ok(Reader { connection, path, tip: Tip::default(), state: State::default(), launch: None })
+    }
+
+    /// A reader that has folded every fact so far.
+    pub fn folded(dir: &RunDir) -> Result<Reader, Error> {
+        let mut reader = Reader::open(dir)?;
+        reader.read(FACTS, |_, _| Ok(()))?;
+        Ok(reader)
+    }
+
+    /// Shows `visit` each record not yet read, activity included, with the state just after it.
+    pub fn catch_up(
+        &mut self,
+        visit: impl FnMut(&Record, &State) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.read(EVERYTHING, visit)
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The flags as of the last record read.
+    pub fn launch(&self) -> Result<&Launch, Error> {
+        self.launch
+            .as_ref()
+            .ok_or_else(|| self.damaged("it does not say how the run was started".into()))
+    }
+
+    pub(crate) fn card(dir: &RunDir) -> Option<Card> {
+        Some(Card::of(Reader::folded(dir).ok()?.launch.as_ref()?))
+    }
+
+    /// The fold, and where a writer goes on from.
+    pub(crate) fn into_parts(self) -> (State, Tip) {
+        (self.state, self.tip)
+    }
+
+    fn read(
+        &mut self,
+        query: &str,
+        mut visit: impl FnMut(&Record, &State) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        // Read first, because a live writer moves it after the records.
+        let head = fs::read_to_string(head_file(&self.path))
+            .ok()
+            .and_then(|text| text.trim().parse::<u64>().ok());
+        let unreadable = failed("read", &self.path);
+        let mut statement = self.connection.prepare(query).map_err(&unreadable)?;
+        let mut rows = statement.query([self.tip.seq.cast_signed()]).map_err(&unreadable)?;
+        while let Some(row) = rows.next().map_err(&unreadable)? {
+            let (seq, at, body, stored) = columns(row).map_err(&unreadable)?;
+            let damaged = |why: String| Error::Damaged {
+                path: self.path.clone(),
+                detail: format!("record {seq} {why}"),
+            };
+            if stored.is_some_and(|stored| stored != checksum(self.tip.checksum, seq, at, body)) {
+                return Err(damaged("was changed, or the one before it is missing".into()));
+            }
+            self.tip = Tip { seq, checksum: stored.unwrap_or(self.tip.checksum) };
+            let entry = match serde_json::from_str(body) {
+                Ok(entry) => entry,
+                // Nothing depends on activity, so a bad line of it costs only itself.
+                Err(_) if stored.is_none() => continue,
+                Err(error) => {
+                    return Err(damaged(format!(
+                        "is not understood, and may need a later release: {error}"
+                    )));
+                }
+            };
+            match &entry {
+                Entry::Launch(launch) => self.launch = Some(Launch::clone(launch)),
+                Entry::Event(event) => apply(&mut self.state, at, event)
+                    .map_err(|why| damaged(format!("says that {why}")))?,
+                Entry::Activity { node, .. } if node.0 as usize >= self.state.nodes().len() => {
+                    continue;
+                }
+                Entry::Activity { .. } => {}
+            }
+            visit(&Record { seq, at, entry }, &self.state)?;
+        }
+        match head {
+            Some(head) if head > self.tip.seq => Err(self.damaged(format!(
+                "it ends at record {} of {head}; to go on from there, repeating the lost steps, delete {}",
+                self.tip.seq,
+                head_file(&self.path).display()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn damaged(&self, detail: String) -> Error {
+        Error::Damaged { path: self.path.clone(), detail }
+    }
+}
+
+fn columns<'a>(row: &'a Row) -> rusqlite::Result<(u64, Moment, &'a str, Option<i64>)> {
+    let at = Moment { wall_ms: row.get(1)?, clock_ms: row.get::<_, i64>(2)?.cast_unsigned() };
+    Ok((row.get::<_, i64>(0)?.cast_unsigned(), at, row.get_ref(3)?.as_str()?, row.get(4)?))
+}

@@ -1,0 +1,108 @@
+//! Finds out, without spending anything, whether a workflow could run here.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use lanework_agents::{Choice, Harness, Host, Need, Readiness};
+use lanework_models::Catalog;
+use lanework_process::{Command, Event, Supervisor};
+use lanework_workflow::{Loaded, Requirements};
+
+use crate::{Data, Error, Flags, Request, Surroundings, data, home};
+
+/// A workflow that loads, and whether its agent could run it here.
+pub struct Checked {
+    pub loaded: Loaded,
+    pub agent: Option<Result<Readiness, Error>>,
+}
+
+/// Checks a workflow and starts no run. With `to_run`, what it needs from this machine is checked too.
+pub async fn check(
+    around: &Surroundings,
+    request: &Request,
+    to_run: bool,
+) -> Result<Checked, Error> {
+    let requirements = if to_run { Requirements::Enforce } else { Requirements::Warn };
+    let environment = around.environment(&around.cwd);
+    let loaded = lanework_workflow::load(
+        &request.workflow,
+        &request.flags.overrides,
+        &environment,
+        requirements,
+    );
+    let loaded = loaded.map_err(Error::Invalid)?;
+    if let Some(Data::Path(path)) = &request.data {
+        data::existing(&around.cwd, path)?;
+    }
+    let mut agent = None;
+    if to_run || request.flags.is_rehearsal() {
+        let supervisor = Supervisor::new(&home::new_run_id());
+        let ready = ready_harness(around, &around.cwd, &request.flags, &loaded, &supervisor).await;
+        supervisor.shutdown().await;
+        agent = Some(ready.map(|(_, readiness)| readiness));
+    }
+    Ok(Checked { loaded, agent })
+}
+
+pub(crate) async fn ready_harness(
+    around: &Surroundings,
+    cwd: &Path,
+    flags: &Flags,
+    loaded: &Loaded,
+    supervisor: &Supervisor,
+) -> Result<(Arc<dyn Harness>, Readiness), Error> {
+    let mut host = host(around, cwd, Catalog::new(loaded.workflow.models.clone()), supervisor);
+    if let Some(url) =
+        flags.anthropic_base_url.as_ref().or(loaded.settings.anthropic_base_url.as_ref())
+    {
+        host.env.insert("ANTHROPIC_BASE_URL".into(), url.into());
+    }
+    let harness = lanework_agents::harness(flags.agent.as_ref().unwrap_or(&Choice::Claude), host)?;
+    let needs: Vec<Need> = (loaded.workflow.agent_steps())
+        .map(|(step, agent)| Need {
+            step: &step.id,
+            role: &step.id,
+            model: &agent.model,
+            env: &agent.env,
+        })
+        .collect();
+    let readiness = harness.preflight(&needs).await?;
+    Ok((harness, readiness))
+}
+
+/// Whether `agent` could run a step on `model` here. Nothing is billed.
+pub async fn probe(around: &Surroundings, agent: &Choice, model: &str) -> Result<Readiness, Error> {
+    let catalog = Catalog::default();
+    let model = catalog
+        .resolve(model)
+        .map_err(|error| Error::refused(error.to_string(), "name another model"))?;
+    let supervisor = Supervisor::new(&home::new_run_id());
+    let harness = lanework_agents::harness(agent, host(around, &around.cwd, catalog, &supervisor))?;
+    let need = Need { step: "a step", role: "a step", model: &model, env: &Default::default() };
+    let readiness = harness.preflight(&[need]).await;
+    supervisor.shutdown().await;
+    Ok(readiness?)
+}
+
+/// Runs a command as a step would, and says how much of its tree this system lets us end.
+pub async fn probe_supervision(around: &Surroundings) -> Result<String, Error> {
+    let supervisor = Supervisor::new(&home::new_run_id());
+    let mut child =
+        supervisor.spawn(Command::shell("exit 0", &around.cwd, around.env.clone())).await?;
+    while !matches!(child.next().await?, Event::Exited(_)) {}
+    child.finish().await?;
+    supervisor.shutdown().await;
+    let reach =
+        if cfg!(target_os = "linux") { "all their descendants" } else { "their process group" };
+    Ok(format!("steps end with {reach}"))
+}
+
+fn host(around: &Surroundings, cwd: &Path, catalog: Catalog, supervisor: &Supervisor) -> Host {
+    Host {
+        supervisor: supervisor.clone(),
+        catalog: Arc::new(catalog),
+        env: around.env.clone(),
+        overlay: lanework_workflow::overlay(&around.environment(cwd).vars),
+        cwd: cwd.to_owned(),
+    }
+}

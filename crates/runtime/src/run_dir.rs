@@ -1,0 +1,147 @@
+//! Where a run keeps each of its files. Everything is relative to one folder, which may be moved.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use lanework_engine::{Node, NodeKind, State};
+use serde::{Deserialize, Serialize};
+
+use crate::files::{self, file_name_for};
+use crate::{Error, Launch, lock};
+
+/// A run's folder, which Hankweave calls an execution.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunDir {
+    root: PathBuf,
+}
+
+/// Enough about a run to find it without opening its journal. Written last, it marks the run as
+/// whole.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Card {
+    pub id: String,
+    pub cwd: PathBuf,
+    pub workflow: PathBuf,
+    pub data: PathBuf,
+    pub rehearsed: bool,
+}
+
+impl Card {
+    pub(crate) fn of(launch: &Launch) -> Card {
+        Card {
+            id: launch.run.clone(),
+            cwd: launch.cwd.clone(),
+            workflow: launch.workflow.clone(),
+            data: launch.data.clone(),
+            rehearsed: launch.is_rehearsal(),
+        }
+    }
+}
+
+impl RunDir {
+    pub fn at(root: PathBuf) -> RunDir {
+        RunDir { root }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn workspace(&self) -> PathBuf {
+        self.root.join("agentRoot")
+    }
+
+    pub fn archives(&self) -> PathBuf {
+        self.root.join("rigArchive")
+    }
+
+    /// The folder of files in Hankweave's formats.
+    pub fn hankweave(&self) -> PathBuf {
+        self.root.join(".hankweave")
+    }
+
+    /// The git directory of the run's checkpoints.
+    pub fn checkpoints(&self) -> PathBuf {
+        self.hankweave().join("checkpoints/.hankweavecheckpoints")
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.own().join("journal.db")
+    }
+
+    /// The harness's files for the call that `node` started last.
+    pub fn call(&self, node: &Node) -> PathBuf {
+        self.own().join(format!("calls/{}.{}", Self::step_name(node), node.work.calls_started))
+    }
+
+    /// The agent's raw output in the call that `node` started last, if it left any.
+    pub fn transcript(&self, node: &Node) -> PathBuf {
+        self.call(node).join(lanework_agents::TRANSCRIPT_FILE)
+    }
+
+    /// Where the files that `node` archives go. Rigs read them back, so this is Hankweave's layout.
+    pub fn archive(&self, state: &State, node: &Node) -> PathBuf {
+        let mut folders = Vec::new();
+        for step in state.lineage(node).filter(|outer| outer.step_id().is_some()) {
+            let id = file_name_for(step.step_id().unwrap_or_default());
+            let round = state
+                .lineage(node)
+                .find(|inner| inner.parent == Some(step.id))
+                .map(|inner| &inner.kind);
+            folders.push(match (round, state.iteration(step)) {
+                (Some(NodeKind::Round(index)), _) => format!("{id}-{index}"),
+                _ if !step.children.is_empty() => format!("{id}-loop"),
+                (_, Some((_, index))) => format!("{id}-{index}"),
+                _ => id,
+            });
+        }
+        folders.iter().rev().fold(self.archives(), |path, folder| path.join(folder))
+    }
+
+    /// `None` if no run was ever completely created here.
+    pub fn card(&self) -> Result<Option<Card>, Error> {
+        let path = self.card_file();
+        if !files::exists(&path) {
+            return Ok(None);
+        }
+        let bytes = fs::read(&path).map_err(Error::io("read", &path))?;
+        serde_json::from_slice(&bytes).map_err(|error| Error::io("read", &path)(error.into()))
+    }
+
+    /// Whether a runtime owns the run right now.
+    pub fn is_live(&self) -> bool {
+        lock::is_held(&self.lock_file())
+    }
+
+    pub(crate) fn write_card(&self, card: &Card) -> Result<(), Error> {
+        let path = self.card_file();
+        let json = serde_json::to_vec_pretty(card)
+            .map_err(|error| Error::io("write", &path)(error.into()))?;
+        files::place(&path, |partial| {
+            let synced =
+                fs::write(partial, json).and_then(|()| fs::File::open(partial)?.sync_all());
+            synced.map_err(Error::io("write", &path))
+        })
+    }
+
+    pub(crate) fn own(&self) -> PathBuf {
+        self.root.join(".lanework")
+    }
+
+    pub(crate) fn lock_file(&self) -> PathBuf {
+        self.own().join("owner.lock")
+    }
+
+    /// All that the commands of one of a step's actions printed.
+    pub(crate) fn command_log(&self, node: &Node, purpose: &str) -> PathBuf {
+        self.own().join(format!("logs/{}.{purpose}.log", Self::step_name(node)))
+    }
+
+    fn card_file(&self) -> PathBuf {
+        self.own().join("run.json")
+    }
+
+    fn step_name(node: &Node) -> String {
+        format!("{}-{}", node.id, file_name_for(&node.label))
+    }
+}

@@ -1,0 +1,180 @@
+//! A run at a glance. Its JSON is a promise to users' scripts: fields are added, never changed.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use lanework_engine::{Ending, Halt, Node, Outcome, State};
+use lanework_types::{Spend, Tokens, Usd};
+use serde::{Serialize, Serializer};
+
+use crate::{Error, Launch, Reader, RunDir};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Status {
+    pub run: String,
+    pub state: RunState,
+    /// Why a run that is neither running nor done is so.
+    pub reason: Option<String>,
+    pub name: String,
+    pub workflow: PathBuf,
+    /// Where the run was started.
+    pub cwd: PathBuf,
+    /// No agent ran, and the costs are the script's.
+    pub rehearsed: bool,
+    #[serde(flatten)]
+    pub cost: Cost,
+    pub max_cost_usd: Option<Usd>,
+    pub started_at: Option<Timestamp>,
+    /// For how long the run has been live, over all its sessions.
+    pub elapsed_ms: u64,
+    pub directory: PathBuf,
+    pub workspace: PathBuf,
+    pub output_dir: Option<PathBuf>,
+    /// The steps that did work themselves, in the order that they started. Their costs add up to the run's.
+    pub steps: Vec<StepStatus>,
+    /// Only a run that works a board has tasks.
+    pub tasks: [(); 0],
+    /// A hank asks no questions.
+    pub questions: [(); 0],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunState {
+    Running,
+    Stopped,
+    Done,
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct StepStatus {
+    /// The runtime id, such as `review#2`.
+    pub id: String,
+    /// The id that the workflow gives it.
+    pub step: String,
+    pub state: StepState,
+    /// It did not finish only because the run stopped, and its `state` is `failed` until the run is resumed.
+    pub interrupted: bool,
+    /// Why it failed, was skipped or was cut short.
+    pub note: Option<String>,
+    pub model: Option<String>,
+    pub attempts: u32,
+    #[serde(flatten)]
+    pub cost: Cost,
+    pub elapsed_ms: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepState {
+    Running,
+    Done,
+    Failed,
+    Skipped,
+}
+
+/// Spend, under the names that `--json` gives it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost(pub Spend);
+
+impl Serialize for Cost {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Fields {
+            cost_usd: Usd,
+            cost_estimated_usd: Usd,
+            cost_unknown: bool,
+            tokens: Tokens,
+        }
+        let Spend { usd, estimated, unknown, tokens, .. } = self.0;
+        Fields { cost_usd: usd, cost_estimated_usd: estimated, cost_unknown: unknown, tokens }
+            .serialize(serializer)
+    }
+}
+
+impl Status {
+    pub fn read(dir: &RunDir) -> Result<Status, Error> {
+        // In this order, a run that ends in between is read as ended rather than as crashed.
+        let live = dir.is_live();
+        let reader = Reader::folded(dir)?;
+        Ok(Status::of(dir, reader.launch()?, reader.state(), live))
+    }
+
+    pub fn of(dir: &RunDir, launch: &Launch, state: &State, live: bool) -> Status {
+        let (run_state, reason) = match state.ending() {
+            None if live => (RunState::Running, None),
+            None => (RunState::Stopped, Some("its runtime died".into())),
+            Some(Ending::Done) => (RunState::Done, None),
+            Some(Ending::Failed { step, failure }) => {
+                (RunState::Failed, Some(format!("{step} failed: {failure}")))
+            }
+            Some(Ending::Halted(Halt::Signal(_))) => {
+                (RunState::Stopped, Some("it was interrupted".into()))
+            }
+            Some(Ending::OutOfBudget(exceeded)) => {
+                (RunState::Stopped, Some(state.describe(exceeded)))
+            }
+        };
+        let root = state.root();
+        let does_work = |node: &&Node| {
+            node.work.attempts > 0 || state.step(node).is_some_and(|step| step.agent().is_some())
+        };
+        let steps = state.nodes().iter().filter(does_work);
+        Status {
+            run: launch.run.clone(),
+            state: run_state,
+            reason,
+            name: state.workflow().name.clone(),
+            workflow: launch.workflow.clone(),
+            cwd: launch.cwd.clone(),
+            rehearsed: launch.is_rehearsal(),
+            cost: Cost(state.spend(root)),
+            max_cost_usd: state.workflow().budget.max_usd,
+            started_at: Timestamp::from_millisecond(root.started.wall_ms)
+                .ok()
+                .filter(|_| root.started.wall_ms != 0),
+            elapsed_ms: state.elapsed_ms(root),
+            directory: dir.root().to_owned(),
+            workspace: dir.workspace(),
+            output_dir: state.session().output_dir.clone(),
+            steps: steps
+                .map(|node| StepStatus::of(state, node, run_state == RunState::Running))
+                .collect(),
+            tasks: [],
+            questions: [],
+        }
+    }
+}
+
+impl StepStatus {
+    pub fn of(state: &State, node: &Node, live: bool) -> StepStatus {
+        let cut_short = node
+            .exceeded
+            .map(|exceeded| format!("cut short, because {}", state.describe(&exceeded)));
+        let (step_state, note) = match &node.outcome {
+            None if live => (StepState::Running, None),
+            None => (StepState::Failed, None),
+            Some(Outcome::Done) => (StepState::Done, cut_short),
+            Some(Outcome::Failed { failure, ignored: true }) => {
+                (StepState::Failed, Some(format!("ignored: {failure}")))
+            }
+            Some(Outcome::Failed { failure, .. }) => (StepState::Failed, Some(failure.to_string())),
+            Some(Outcome::Skipped { reason }) => (StepState::Skipped, Some(reason.clone())),
+        };
+        StepStatus {
+            id: node.label.clone(),
+            step: node.step_id().unwrap_or_default().to_owned(),
+            state: step_state,
+            interrupted: node.outcome.is_none() && !live,
+            note,
+            model: state
+                .step(node)
+                .and_then(|step| step.agent())
+                .map(|agent| agent.model.written.clone()),
+            attempts: node.work.attempts,
+            cost: Cost(state.spend(node)),
+            elapsed_ms: state.elapsed_ms(node),
+        }
+    }
+}
