@@ -1,1 +1,75 @@
-fn main() {}
+//! The `lanework` command: arguments in, a call to the runtime, words and an exit code out.
+
+mod args;
+mod commands;
+mod hankweave_form;
+mod show;
+
+use std::process::ExitCode;
+
+use lanework_runtime::{Error, Surroundings};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::args::{Command, Invocation};
+
+/// What the exit code tells a script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done,
+    /// The run failed, or the input is invalid.
+    Failed,
+    Usage,
+    NeedsAPerson,
+    Signal(i32),
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> ExitCode {
+        ExitCode::from(match exit {
+            Exit::Done => 0,
+            Exit::Failed => 1,
+            Exit::Usage => 2,
+            Exit::NeedsAPerson => 3,
+            Exit::Signal(signal) => (128 + signal) as u8,
+        })
+    }
+}
+
+fn main() -> ExitCode {
+    lanework_runtime::run_as_keeper_if_asked();
+    let invocation = match args::parse(std::env::args_os().collect()) {
+        Ok(invocation) => invocation,
+        Err(exit) => return exit.into(),
+    };
+    let result = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime.block_on(carry_out(invocation)),
+        Err(cause) => Err(Error::refused(
+            format!("cannot start: {cause}"),
+            "close some programs and try again",
+        )),
+    };
+    result.unwrap_or_else(|error| show::failure(&error)).into()
+}
+
+async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
+    // With a handler, passing a file size limit is an error that can be named instead of sudden death.
+    let _oversize = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()));
+    let around = &Surroundings::of_this_process()?;
+    let command = match invocation {
+        Invocation::Native(command) => command,
+        Invocation::Hankweave(form) => return hankweave_form::carry_out(around, *form).await,
+    };
+    match *command {
+        Command::Run(args) => {
+            let request = args.start.request(around, args.workflow, args.data)?;
+            commands::run::start(around, request, &args.start.steer).await
+        }
+        Command::Resume(args) => commands::run::resume(around, args).await,
+        Command::Check(args) => commands::check::check(around, args).await,
+        Command::Status(args) => commands::look::status(around, &args),
+        Command::Cost(args) => commands::look::cost(around, &args),
+        Command::Runs(args) => commands::look::runs(around, &args),
+        Command::Logs(args) => commands::logs::logs(around, &args).await,
+        Command::Doctor(args) => Ok(commands::doctor::doctor(around, &args).await),
+    }
+}

@@ -1,0 +1,315 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use lanework_agents::Choice;
+use lanework_runtime::{Data, Error, Flags, Placement, Request, Sandbox, Surroundings};
+use lanework_types::Usd;
+use lanework_workflow::Overrides;
+
+use crate::Exit;
+use crate::hankweave_form::HankweaveForm;
+
+const AFTER_HELP: &str = "\
+Hankweave's own form works too: lanework HANK.json [DATA] [flags]
+
+Exit codes: 0 done; 1 failed, or invalid input; 2 bad usage; 3 work remains and needs a person;
+130, 143 interrupted. A run that is not done can be resumed.";
+
+/// Runs long coding-agent workflows, with the control loop in code.
+#[derive(Parser)]
+#[command(name = "lanework", version, after_help = AFTER_HELP, arg_required_else_help = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a workflow, or resume its unfinished run
+    Run(RunArgs),
+    /// Report every problem in a workflow; needs no agent or key
+    Check(CheckArgs),
+    /// Go on with a run that stopped or failed
+    Resume(ResumeArgs),
+    /// Show how a run stands
+    Status(LookArgs),
+    /// Show what happened in a run
+    Logs(LogsArgs),
+    /// Show what a run cost, by step and by model
+    Cost(LookArgs),
+    /// List the runs started from this directory
+    Runs(RunsArgs),
+    /// Check that this machine is ready; nothing is billed
+    Doctor(JsonArg),
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// A hank file, or a folder that holds hank.json
+    pub workflow: PathBuf,
+    /// The file or folder that agents are given; `-` is standard input [default: .]
+    pub data: Option<PathBuf>,
+    #[command(flatten)]
+    pub start: StartArgs,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// A hank file, or a folder that holds hank.json
+    pub workflow: PathBuf,
+    /// Check it as if every step used this model
+    #[arg(short, long)]
+    pub model: Option<String>,
+    /// Check this rehearsal script against it too
+    #[arg(long, value_name = "SCRIPT")]
+    pub rehearse: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: JsonArg,
+}
+
+#[derive(Args)]
+pub struct ResumeArgs {
+    #[command(flatten)]
+    pub which: RunArg,
+    #[command(flatten)]
+    pub steer: SteerArgs,
+}
+
+#[derive(Args)]
+pub struct LookArgs {
+    #[command(flatten)]
+    pub which: RunArg,
+    #[command(flatten)]
+    pub output: JsonArg,
+}
+
+#[derive(Args)]
+pub struct LogsArgs {
+    /// Keep showing what happens until the run is no longer live
+    #[arg(short, long)]
+    pub follow: bool,
+    /// Only this step: `review#1`, or `review` for every run of it
+    #[arg(long, value_name = "ID")]
+    pub step: Option<String>,
+    #[command(flatten)]
+    pub look: LookArgs,
+}
+
+#[derive(Args)]
+pub struct RunsArgs {
+    /// Include the runs started from other directories
+    #[arg(short, long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub output: JsonArg,
+}
+
+#[derive(Args)]
+pub struct RunArg {
+    /// The run's id, or the start of it [default: the newest run started from this directory]
+    #[arg(long, value_name = "ID")]
+    pub run: Option<String>,
+}
+
+#[derive(Args)]
+pub struct JsonArg {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// Flags that a run remembers, and that may be given again when it is resumed.
+#[derive(Args)]
+pub struct SteerArgs {
+    /// What runs every step: `claude`, or `exec:COMMAND` for any program
+    #[arg(long, value_name = "AGENT")]
+    agent: Option<Choice>,
+    /// Play scripted replies in place of an agent; needs no key and costs nothing
+    #[arg(long, value_name = "SCRIPT", conflicts_with = "agent")]
+    rehearse: Option<PathBuf>,
+    /// Use this model for every step
+    #[arg(short, long)]
+    model: Option<String>,
+    /// The most that the whole run may spend
+    #[arg(long, value_name = "USD", value_parser = dollars, allow_negative_numbers = true)]
+    max_cost: Option<Usd>,
+    /// The longest that the whole run may be live
+    #[arg(long, value_name = "SECONDS", value_parser = milliseconds, allow_negative_numbers = true)]
+    max_time: Option<u64>,
+    /// The longest that an agent may be silent [default: 180]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=1800))]
+    shim_idle_timeout: Option<u32>,
+    /// Copy each step's outputFiles to this folder
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Replace files in the output folder instead of numbering the new ones
+    #[arg(long)]
+    overwrite_output: bool,
+    /// Let every rig item fail
+    #[arg(long)]
+    ignore_rig_failures: bool,
+    /// Send Claude's requests here
+    #[arg(long, value_name = "URL")]
+    anthropic_base_url: Option<String>,
+    /// Whether agents must be confined. This release has no sandbox, so `require` refuses to run
+    #[arg(long, value_enum)]
+    sandbox: Option<SandboxArg>,
+    /// Print plain lines and never prompt
+    #[arg(long)]
+    pub headless: bool,
+    /// Ask nothing
+    #[arg(long)]
+    pub unattended: bool,
+}
+
+#[derive(Args)]
+pub struct StartArgs {
+    #[command(flatten)]
+    pub steer: SteerArgs,
+    /// Begin a new run even if there is one to resume
+    #[arg(short = 'n', long, visible_alias = "new")]
+    pub start_new: bool,
+    /// Give this text as the data
+    #[arg(short, long, value_name = "TEXT")]
+    input: Option<String>,
+    /// Copy the data into the workspace instead of linking it
+    #[arg(long)]
+    copy: bool,
+    /// Keep the run in this folder
+    #[arg(short, long, value_name = "DIR")]
+    execution: Option<PathBuf>,
+    /// With --execution: go on although the data changed or, with --start-new, set the old run aside
+    #[arg(short, long)]
+    pub force: bool,
+    /// With --start-new --force: leave the old workspace in place
+    #[arg(long)]
+    no_wipe: bool,
+    /// Agree to every confirmation
+    #[arg(short, long)]
+    yes: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SandboxArg {
+    Auto,
+    Off,
+    Require,
+}
+
+pub enum Invocation {
+    Native(Box<Command>),
+    Hankweave(Box<HankweaveForm>),
+}
+
+/// On bad usage, and for help, this prints and returns the exit code.
+pub fn parse(args: Vec<OsString>) -> Result<Invocation, Exit> {
+    let (parsed, misuse) = if is_hankweave_form(args.get(1)) {
+        (
+            HankweaveForm::try_parse_from(args).map(|form| Invocation::Hankweave(Box::new(form))),
+            Exit::Failed,
+        )
+    } else {
+        (
+            Cli::try_parse_from(args).map(|cli| Invocation::Native(Box::new(cli.command))),
+            Exit::Usage,
+        )
+    };
+    parsed.map_err(|error| {
+        let _ = error.print();
+        if error.use_stderr() { misuse } else { Exit::Done }
+    })
+}
+
+/// A plain word that names no file is a command, however badly spelt.
+fn is_hankweave_form(first: Option<&OsString>) -> bool {
+    let Some(first) = first else { return false };
+    let word = first.to_string_lossy();
+    let is_ours = ["help", "-h", "--help", "-V", "--version"].contains(&&*word);
+    let is_command = is_ours || Cli::command().find_subcommand(first).is_some();
+    !is_command
+        && (word.starts_with('-') || word.contains(['.', '/', ':']) || Path::new(first).exists())
+}
+
+impl SteerArgs {
+    pub fn flags(&self, cwd: &Path) -> Flags {
+        Flags {
+            agent: self
+                .rehearse
+                .as_ref()
+                .map(|script| Choice::Rehearse(cwd.join(script)))
+                .or(self.agent.clone()),
+            overrides: Overrides {
+                model: self.model.clone(),
+                max_usd: self.max_cost,
+                max_time_ms: self.max_time,
+                idle_timeout_seconds: self.shim_idle_timeout,
+                ignore_rig_failures: self.ignore_rig_failures,
+                output_dir: self.output.as_ref().map(|dir| cwd.join(dir)),
+            },
+            sandbox: self.sandbox.map(|sandbox| match sandbox {
+                SandboxArg::Auto => Sandbox::Auto,
+                SandboxArg::Off => Sandbox::Off,
+                SandboxArg::Require => Sandbox::Require,
+            }),
+            unattended: self.unattended,
+            copy_data: false,
+            overwrite_output: self.overwrite_output,
+            anthropic_base_url: self.anthropic_base_url.clone(),
+        }
+    }
+}
+
+impl StartArgs {
+    pub fn request(
+        &self,
+        around: &Surroundings,
+        workflow: PathBuf,
+        data: Option<PathBuf>,
+    ) -> Result<Request, Error> {
+        let data = match (&self.input, data) {
+            (Some(text), _) => Some(Data::Input(text.clone())),
+            (None, Some(path)) if path == Path::new("-") => {
+                let mut bytes = Vec::new();
+                std::io::stdin()
+                    .read_to_end(&mut bytes)
+                    .map_err(Error::io("read", Path::new("standard input")))?;
+                Some(Data::Stdin(bytes))
+            }
+            (None, path) => path.map(Data::Path),
+        };
+        let placement = Placement {
+            execution: self.execution.clone(),
+            start_new: self.start_new,
+            force: self.force,
+            keep_workspace: self.no_wipe,
+            confirmed: self.yes,
+        };
+        Ok(Request {
+            workflow,
+            data,
+            flags: Flags { copy_data: self.copy, ..self.steer.flags(&around.cwd) },
+            placement,
+        })
+    }
+}
+
+fn dollars(text: &str) -> Result<Usd, &'static str> {
+    let amount = positive(text.trim_start_matches('$')).map(Usd::new);
+    amount
+        .filter(|amount| !amount.is_zero())
+        .ok_or("give a number of dollars above zero, such as 2.50")
+}
+
+fn milliseconds(text: &str) -> Result<u64, &'static str> {
+    positive(text)
+        .map(|seconds| (seconds * 1e3).ceil() as u64)
+        .ok_or("give a number of seconds above zero, such as 3600")
+}
+
+fn positive(text: &str) -> Option<f64> {
+    text.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0)
+}

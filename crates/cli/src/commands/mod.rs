@@ -1,0 +1,5 @@
+pub mod check;
+pub mod doctor;
+pub mod logs;
+pub mod look;
+pub mod run;

@@ -1,0 +1,97 @@
+//! `run` and `resume`.
+
+use std::io::IsTerminal;
+
+use lanework_engine::{Ending, Halt};
+use lanework_hankweave::Mirror;
+use lanework_runtime::{Error, Opened, Request, Status, Surroundings};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+
+use crate::Exit;
+use crate::args::{ResumeArgs, SteerArgs};
+use crate::show::progress::Progress;
+use crate::show::{self, briefing, summary};
+
+pub async fn start(
+    around: &Surroundings,
+    mut request: Request,
+    steer: &SteerArgs,
+) -> Result<Exit, Error> {
+    let opened = match lanework_runtime::start(around, request.clone()).await {
+        Err(Error::NeedsConsent { concern }) if can_ask(around, steer) && agrees(&concern) => {
+            request.placement.confirmed = true;
+            lanework_runtime::start(around, request).await
+        }
+        opened => opened,
+    };
+    drive(opened?, steer).await
+}
+
+pub async fn resume(around: &Surroundings, args: ResumeArgs) -> Result<Exit, Error> {
+    let (card, dir) = around.home()?.find(args.which.run.as_deref(), &around.cwd)?;
+    drive(
+        lanework_runtime::resume(around, &card, dir, args.steer.flags(&around.cwd)).await?,
+        &args.steer,
+    )
+    .await
+}
+
+async fn drive(opened: Opened, steer: &SteerArgs) -> Result<Exit, Error> {
+    let (runner, briefing) = match opened {
+        Opened::Ready(runner, briefing) => (runner, briefing),
+        Opened::Finished(finished) => {
+            // A kill may have come between the journal's last record and these files.
+            Mirror::open(finished.dir())?.close()?;
+            show::out(&summary::already_finished(&Status::read(finished.dir())?));
+            return Ok(Exit::Done);
+        }
+    };
+    let halts = halts()?;
+    show::diagnostics(&briefing.warnings);
+    let (dir, launch) = (runner.dir().clone(), runner.launch().clone());
+    let mut mirror = Mirror::open(&dir)?;
+    let mut progress = Progress::new(briefing::Opening::new(briefing, &launch), steer.headless);
+    let (result, ownership) = runner.run(&mut [&mut mirror, &mut progress], halts).await;
+    let closed = mirror.close();
+    drop(ownership);
+    progress.finish();
+    let state = result?;
+    show::out(&summary::ending(&Status::of(&dir, &launch, &state, false), state.ending()));
+    closed?;
+    Ok(match state.ending() {
+        Some(Ending::Done) => Exit::Done,
+        Some(Ending::Halted(Halt::Signal(signal))) => Exit::Signal(*signal),
+        Some(Ending::OutOfBudget(_)) => Exit::NeedsAPerson,
+        Some(Ending::Failed { .. }) | None => Exit::Failed,
+    })
+}
+
+/// SIGHUP is left alone, so that `nohup` works. Without `nohup` it is a crash like any other.
+fn halts() -> Result<mpsc::UnboundedReceiver<Halt>, Error> {
+    let (sender, halts) = mpsc::unbounded_channel();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let mut signals = signal(kind).map_err(|cause| {
+            Error::refused(format!("cannot catch signals: {cause}"), "try again")
+        })?;
+        let sender = sender.clone();
+        tokio::spawn(async move {
+            while signals.recv().await.is_some()
+                && sender.send(Halt::Signal(kind.as_raw_value())).is_ok()
+            {}
+        });
+    }
+    Ok(halts)
+}
+
+fn can_ask(around: &Surroundings, steer: &SteerArgs) -> bool {
+    let at_a_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    at_a_terminal && !steer.headless && !steer.unattended && around.var("CI").is_none()
+}
+
+fn agrees(concern: &str) -> bool {
+    show::err(&format!("{}. Go ahead? [y/N] ", show::sentence(concern)));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).is_ok()
+        && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}

@@ -1,0 +1,95 @@
+//! What is said as a session opens: which run this is, who pays, and what limits it.
+
+use console::style;
+use lanework_engine::State;
+use lanework_runtime::{Briefing, Flags, Launch, Sandbox};
+
+use super::{duration, path, safe};
+
+pub struct Opening {
+    briefing: Briefing,
+    run: String,
+    flags: Flags,
+}
+
+impl Opening {
+    pub fn new(briefing: Briefing, launch: &Launch) -> Opening {
+        Opening { briefing, run: launch.run.clone(), flags: launch.flags.clone() }
+    }
+
+    pub fn is_rehearsal(&self) -> bool {
+        self.flags.is_rehearsal()
+    }
+
+    /// `state` is that of the session's start, with any crashed call's spend recovered.
+    pub fn render(&self, state: &State) -> String {
+        let Briefing { resumed, agent, notes, .. } = &self.briefing;
+        let verb = match (resumed, self.is_rehearsal()) {
+            (false, false) => "Running",
+            (false, true) => "Rehearsing",
+            (true, false) => "Resuming",
+            (true, true) => "Resuming the rehearsal of",
+        };
+        let title = style(format!("{verb} {}", safe(&state.workflow().name))).bold();
+        let mut lines = vec![
+            format!("{title} (run {})", self.run),
+            format!("  agent:  {}", safe(&agent.summary)),
+        ];
+        lines.push(format!("  budget: {}", budget(state, *resumed)));
+        let flags = as_typed(&self.flags);
+        if *resumed && !flags.is_empty() {
+            lines.push(format!("  flags:  {}", safe(&flags.join(" "))));
+        }
+        lines.extend(
+            agent
+                .warnings
+                .iter()
+                .chain(notes)
+                .map(|note| format!("  {}   {}", style("note:").yellow(), safe(note))),
+        );
+        lines.join("\n") + "\n"
+    }
+}
+
+fn budget(state: &State, resumed: bool) -> String {
+    let (budget, left) = (&state.workflow().budget, state.left(state.root()));
+    let of = |left: String, whole: String| {
+        if resumed { format!("{left} left of {whole}") } else { whole }
+    };
+    let dollars = match left.usd.zip(budget.max_usd) {
+        Some((left, whole)) => of(left.to_string(), whole.to_string()),
+        None if resumed => {
+            format!("{} spent, with no cap (--max-cost sets one)", state.spend(state.root()))
+        }
+        None => "no cap on spend (--max-cost sets one)".to_owned(),
+    };
+    let time = left
+        .time_ms
+        .zip(budget.max_time_ms)
+        .map(|(left, whole)| of(duration(left), duration(whole)));
+    [dollars].into_iter().chain(time).collect::<Vec<_>>().join("; ")
+}
+
+fn as_typed(flags: &Flags) -> Vec<String> {
+    let overrides = &flags.overrides;
+    let switch = |on: bool, name: &str| on.then(|| name.to_owned());
+    let typed = [
+        flags.agent.as_ref().map(|agent| match agent {
+            lanework_agents::Choice::Rehearse(script) => format!("--rehearse {}", path(script)),
+            _ => format!("--agent {agent}"),
+        }),
+        overrides.model.as_ref().map(|model| format!("--model {model}")),
+        overrides.max_usd.map(|usd| format!("--max-cost {}", usd.dollars())),
+        overrides.max_time_ms.map(|ms| format!("--max-time {}", ms as f64 / 1e3)),
+        overrides.idle_timeout_seconds.map(|seconds| format!("--shim-idle-timeout {seconds}")),
+        overrides.output_dir.as_ref().map(|dir| format!("--output {}", path(dir))),
+        // It may hold a password.
+        flags.anthropic_base_url.as_ref().map(|_| "--anthropic-base-url …".to_owned()),
+        switch(flags.sandbox == Some(Sandbox::Off), "--sandbox off"),
+        switch(flags.overwrite_output, "--overwrite-output"),
+        switch(overrides.ignore_rig_failures, "--ignore-rig-failures"),
+        switch(flags.copy_data, "--copy"),
+        switch(flags.unattended, "--unattended"),
+    ];
+    typed.into_iter().flatten().collect()
+}

@@ -1,0 +1,120 @@
+//! Everything that the command prints. Text from a workflow or an agent passes through [`safe`].
+
+pub mod briefing;
+pub mod narration;
+pub mod outline;
+pub mod progress;
+pub mod summary;
+pub mod table;
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::path::Path;
+
+use console::style;
+use lanework_runtime::Error;
+use lanework_types::text;
+use lanework_workflow::Diagnostics;
+use serde::Serialize;
+
+use crate::Exit;
+
+/// A reader that has gone away is no reason to stop a run, so neither this nor [`err`] can fail.
+pub fn out(text: &str) {
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}
+
+pub fn err(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+pub fn note(text: &str) {
+    err(&format!("{} {}\n", style("note:").for_stderr().cyan(), safe(text)));
+}
+
+pub fn diagnostics(found: &Diagnostics) {
+    if !found.is_empty() {
+        err(&format!("{}\n\n", found.render(console::colors_enabled_stderr()).trim_end()));
+    }
+}
+
+pub fn failure(error: &Error) -> Exit {
+    match error {
+        Error::Invalid(problems) => {
+            err(&format!("{}\n", problems.render(console::colors_enabled_stderr()).trim_end()))
+        }
+        _ => err(&format!(
+            "{} {}\n",
+            style("error:").for_stderr().red().bold(),
+            safe(&error.to_string())
+        )),
+    }
+    if let Some(fix) = error.fix() {
+        err(&format!("  {} {}\n", style("fix:").for_stderr().bold(), safe(fix)));
+    }
+    Exit::Failed
+}
+
+pub fn json(value: &impl Serialize) {
+    match serde_json::to_string_pretty(value) {
+        Ok(json) => out(&format!("{}\n", inert_json(&json))),
+        Err(error) => note(&format!("this cannot be shown as JSON: {error}")),
+    }
+}
+
+/// JSON may hold some terminal controls unescaped. The same value, with those escaped.
+pub fn inert_json(json: &str) -> String {
+    json.chars().fold(String::with_capacity(json.len()), |mut escaped, c| {
+        if text::is_active(c) {
+            let _ = write!(escaped, "\\u{:04x}", c as u32);
+        } else {
+            escaped.push(c);
+        }
+        escaped
+    })
+}
+
+pub fn safe(untrusted: &str) -> String {
+    text::inert(untrusted).into_owned()
+}
+
+pub fn path(path: &Path) -> String {
+    safe(&path.to_string_lossy())
+}
+
+/// `text` made safe, with its first letter in upper case.
+pub fn sentence(text: &str) -> String {
+    let mut chars = text.chars();
+    safe(
+        &chars
+            .next()
+            .map(|first| first.to_uppercase().chain(chars).collect::<String>())
+            .unwrap_or_default(),
+    )
+}
+
+pub fn duration(ms: u64) -> String {
+    match ms / 1000 {
+        0..10 => format!("{:.1}s", ms as f64 / 1e3),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// `1,234,567`.
+pub fn count(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", count(number / 1000), number % 1000),
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn plural(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn local_time(at: jiff::Timestamp, format: &str) -> String {
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
+}

@@ -1,0 +1,251 @@
+//! The journal in words, for live progress and for `logs`.
+
+use console::style;
+use jiff::Timestamp;
+use lanework_engine::{
+    Action, ActionOutcome, Ending, Event, LoopEnd, Node, NodeId, NodeKind, Outcome, State, Turn,
+    Verdict,
+};
+use lanework_runtime::{Entry, Record};
+use lanework_types::{Activity, text};
+use lanework_workflow::{StepKind, Until};
+
+use super::{duration, local_time, plural, safe};
+
+pub struct Line {
+    pub node: NodeId,
+    /// What `logs --json` calls its type.
+    pub topic: &'static str,
+    pub weight: Weight,
+    pub text: String,
+    wall_ms: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// Only `logs` shows it.
+    Detail,
+    /// Plain progress shows it, as a sign of life.
+    Activity,
+    Progress,
+    Success,
+    Warning,
+    Failure,
+}
+
+type Told = (NodeId, &'static str, Weight, String);
+
+pub fn narrate(record: &Record, state: &State) -> Option<Line> {
+    let (node, topic, weight, text) = match &record.entry {
+        Entry::Event(event) => of_event(event, state)?,
+        Entry::Activity { node, activity } => {
+            let (topic, weight, text) = of_activity(activity)?;
+            (*node, topic, weight, text)
+        }
+        Entry::Launch(_) => return None,
+    };
+    Some(Line { node, topic, weight, text, wall_ms: record.at.wall_ms })
+}
+
+impl Line {
+    pub fn step<'a>(&self, state: &'a State) -> Option<&'a str> {
+        state
+            .lineage(state.node(self.node))
+            .find(|node| node.step_id().is_some())
+            .map(|node| node.label.as_str())
+    }
+
+    /// Further lines are indented, so that an agent's text cannot pass for one of ours.
+    pub fn render(&self, state: &State, rehearsed: bool) -> String {
+        let time = Timestamp::from_millisecond(self.wall_ms)
+            .map(|at| local_time(at, "%H:%M:%S"))
+            .unwrap_or_default();
+        let step = format!("{:<14}", text::one_line(self.step(state).unwrap_or("run"), 60));
+        let said = style(safe(self.text.trim_end()).replace('\n', "\n         | "));
+        let said = match self.weight {
+            Weight::Detail | Weight::Activity => said.dim(),
+            Weight::Progress => said,
+            Weight::Success => said.green(),
+            Weight::Warning => said.yellow(),
+            Weight::Failure => said.red(),
+        };
+        let label = if rehearsed { " [rehearsed]" } else { "" };
+        format!("{}{} {} {said}", style(time).dim(), style(label).dim(), style(step).bold())
+    }
+}
+
+/// A tool call in a few words: its name, and the argument that says most about it.
+pub fn tool_call(name: &str, input: &serde_json::Value) -> String {
+    let telling = ["command", "file_path", "pattern", "path", "url", "query", "description"];
+    let argument = telling.iter().find_map(|key| input.get(key)?.as_str()).unwrap_or_default();
+    // Agents give absolute paths, whose start is the same every time.
+    let argument = argument
+        .split_once("/agentRoot/")
+        .filter(|_| input.get("command").is_none())
+        .map_or(argument, |(_, rest)| rest);
+    text::one_line(&format!("{name} {argument}"), 160)
+}
+
+fn of_activity(activity: &Activity) -> Option<(&'static str, Weight, String)> {
+    Some(match activity {
+        Activity::Thinking { text } => {
+            ("thinking", Weight::Detail, format!("thinks: {}", text::one_line(text, 200)))
+        }
+        Activity::Message { text } => ("message", Weight::Detail, format!("says: {text}")),
+        Activity::ToolUse { name, input, .. } => {
+            ("tool_use", Weight::Activity, tool_call(name, input))
+        }
+        Activity::ToolResult { name, output, is_error, .. } => {
+            let verb = if *is_error { "failed" } else { "gave" };
+            (
+                "tool_result",
+                Weight::Detail,
+                format!("{name} {verb}: {}", text::one_line(output, 200)),
+            )
+        }
+        Activity::RigOutput { line, .. } => ("rig_output", Weight::Detail, format!("rig: {line}")),
+        Activity::RigFailed { index, allowed: true, message, .. } => (
+            "rig_failed",
+            Weight::Warning,
+            format!("rig item {} failed, which is allowed: {message}", index + 1),
+        ),
+        Activity::Notice { text } => ("notice", Weight::Warning, text.clone()),
+        Activity::RigFailed { .. } | Activity::Prompted { .. } | Activity::File { .. } => {
+            return None;
+        }
+    })
+}
+
+fn of_event(event: &Event, state: &State) -> Option<Told> {
+    let of_run = |topic, weight, text: &str| Some((NodeId::RUN, topic, weight, text.to_owned()));
+    match event {
+        Event::SessionStarted(_) if state.nodes().len() > 1 => {
+            of_run("run_resumed", Weight::Detail, "resumed")
+        }
+        Event::SessionStarted(_) => of_run("run_started", Weight::Detail, "started"),
+        Event::HaltRequested(_) => {
+            of_run("stopping", Weight::Warning, "stopping; a second interrupt ends agents at once")
+        }
+        Event::SessionEnded(ending) => of_run(
+            "run_ended",
+            Weight::Detail,
+            &match ending {
+                Ending::Done => "done".to_owned(),
+                Ending::Failed { step, .. } => format!("failed at {step}"),
+                Ending::Halted(_) => "stopped".to_owned(),
+                Ending::OutOfBudget(exceeded) => {
+                    format!("stopped, because {}", state.describe(exceeded))
+                }
+            },
+        ),
+        Event::RoundStarted { node, parent } => {
+            let owner = state.node(*parent);
+            let of = match state.step(owner).map(|step| &step.kind) {
+                Some(StepKind::Loop(inner)) if let Until::Iterations(limit) = inner.until => {
+                    format!(" of {limit}")
+                }
+                _ => String::new(),
+            };
+            Some((
+                *node,
+                "round_started",
+                Weight::Progress,
+                format!("round {}{of}", owner.children.len()),
+            ))
+        }
+        Event::AttemptStarted { node, .. } => {
+            let started = state.node(*node);
+            let model = &state.step(started)?.agent()?.model.written;
+            let again = if started.work.attempts > 1 {
+                format!(", attempt {}", started.work.attempts)
+            } else {
+                String::new()
+            };
+            Some((*node, "step_started", Weight::Progress, format!("started on {model}{again}")))
+        }
+        Event::AttemptEnded { node, retry_in_ms } => {
+            match (&state.node(*node).work.attempt.as_ref()?.verdict, retry_in_ms) {
+                (Some(Verdict::Failed { failure, .. }), Some(wait)) => Some((
+                    *node,
+                    "retrying",
+                    Weight::Warning,
+                    format!("will try again in {}: {failure}", duration(*wait)),
+                )),
+                (Some(Verdict::Interrupted), _) => {
+                    Some((*node, "interrupted", Weight::Warning, "was interrupted".into()))
+                }
+                _ => None,
+            }
+        }
+        Event::ActionStarted { node, action: Action::Call(Turn::Extend(_)) } => {
+            let number = state.node(*node).work.attempt.as_ref()?.extensions;
+            Some((*node, "extended", Weight::Activity, format!("extension {number}")))
+        }
+        Event::ActionEnded { node, outcome } => {
+            of_outcome(outcome).map(|(topic, weight, text)| (*node, topic, weight, text))
+        }
+        Event::Ended { node, outcome, .. } => of_end(state, state.node(*node), outcome),
+        _ => None,
+    }
+}
+
+fn of_outcome(outcome: &ActionOutcome) -> Option<(&'static str, Weight, String)> {
+    Some(match outcome {
+        ActionOutcome::Restored { rescued: Some(reference) } => (
+            "restored",
+            Weight::Warning,
+            format!("its unfinished edits were undone, and are saved in {reference}"),
+        ),
+        ActionOutcome::Checkpointed(saved) => {
+            ("checkpoint", Weight::Detail, format!("checkpoint {}", text::head(&saved.commit, 10)))
+        }
+        ActionOutcome::Delivered { files } => (
+            "delivered",
+            Weight::Progress,
+            format!("copied {} to the output folder", plural(*files, "file")),
+        ),
+        ActionOutcome::Archived { moved, unmoved } => match unmoved.first() {
+            Some(first) => {
+                let count = plural(unmoved.len(), "file");
+                (
+                    "archived",
+                    Weight::Warning,
+                    format!("could not archive {count}; {}: {}", first.path, first.error),
+                )
+            }
+            None => {
+                ("archived", Weight::Activity, format!("archived {}", plural(moved.len(), "file")))
+            }
+        },
+        _ => return None,
+    })
+}
+
+fn of_end(state: &State, node: &Node, outcome: &Outcome) -> Option<Told> {
+    let is_loop = !node.children.is_empty();
+    let took = || format!("{}, {}", duration(state.elapsed_ms(node)), state.spend(node));
+    let (weight, text) = match (outcome, &node.exceeded) {
+        _ if matches!(node.kind, NodeKind::Round(_)) => return None,
+        (Outcome::Done, Some(exceeded)) => {
+            (Weight::Warning, format!("cut short after {}: {}", took(), state.describe(exceeded)))
+        }
+        (Outcome::Done, None) => match node.loop_end {
+            Some(LoopEnd::NoProgress) => {
+                (Weight::Warning, "given up, because every step of a round failed".to_owned())
+            }
+            Some(LoopEnd::ContextExceeded) => {
+                (Weight::Success, format!("done with a full context in {}", took()))
+            }
+            _ => (Weight::Success, format!("done in {}", took())),
+        },
+        (Outcome::Failed { ignored: false, .. }, _) if is_loop => return None,
+        (Outcome::Failed { failure, ignored: false }, _) => {
+            (Weight::Failure, format!("failed: {failure}"))
+        }
+        (Outcome::Failed { failure, ignored: true }, _) => {
+            (Weight::Warning, format!("failed, which is ignored: {failure}"))
+        }
+        (Outcome::Skipped { reason }, _) => (Weight::Warning, format!("skipped, because {reason}")),
+    };
+    Some((node.id, "step_ended", weight, text))
+}
