@@ -34,7 +34,8 @@ impl Mirror {
         Mirror::open_from(dir, &from_journal)
     }
 
-    /// Leaves the files exact, however the session ended, and removes `runtime.lock`.
+    /// Leaves the files exact, however the session ended, and removes `runtime.lock`. The caller
+    /// must still own the run.
     pub fn close(self) -> Result<(), Error> {
         self.close_from(&from_journal)
     }
@@ -55,9 +56,6 @@ impl Mirror {
 
     pub(crate) fn close_from(self, replay: Replay) -> Result<(), Error> {
         let Mirror { lock, mut replica } = self;
-        if lock.is_superseded() {
-            return Ok(());
-        }
         // What was observed but not published may or may not have reached the journal.
         let saved = if replica.unpublished {
             Replica::catch_up(&replica.dir, replay).map(drop)
@@ -72,7 +70,6 @@ impl Mirror {
         replica.flush()?;
         replica.meta.save(&replica.dir)?;
         lock.refresh(replica.translator.history().current().map(|run| &run.run_id[..]), now)?;
-        // The last save of a session is made while it still owns the run.
         if now >= replica.next_save || state.ending().is_some() {
             replica.save()?;
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use lanework_runtime::{Error, RunDir};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{replace, unless};
 use crate::shapes::Time;
@@ -42,13 +42,6 @@ impl RuntimeLock {
         }
         self.written = now;
         self.write()
-    }
-
-    /// Whether another runtime has taken the run since.
-    pub fn is_superseded(&self) -> bool {
-        let found = fs::read(&self.path).ok();
-        let found = found.and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
-        found.is_some_and(|lock| lock.get("lockId").is_some_and(|id| *id != self.id))
     }
 
     pub fn release(self) -> Result<(), Error> {

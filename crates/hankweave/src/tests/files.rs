@@ -161,14 +161,6 @@ fn the_state_and_the_heartbeat_wait_for_their_time() {
 }
 
 #[test]
-fn closing_leaves_a_later_owner_alone() {
-    let (folder, sim) = (Folder::new(), example());
-    let (earlier, _later) = (folder.open(&sim), folder.open(&sim));
-    close(earlier, &sim);
-    assert!(folder.path("runtime.lock").exists());
-}
-
-#[test]
 fn a_write_error_names_the_file() {
     let (folder, sim) = (Folder::new(), example());
     let mut mirror = folder.open(&sim.cut(2));
