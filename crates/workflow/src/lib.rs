@@ -18,7 +18,9 @@ mod model;
 mod options;
 pub mod prompt;
 mod report;
+pub mod schema;
 mod sentinel;
+pub mod template;
 mod wording;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};

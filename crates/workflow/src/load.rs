@@ -70,6 +70,7 @@ fn read(
         models: config.models.into_iter().map(|declaration| declaration.declared).collect(),
         budget: config.budget.budget,
         steps: content.steps,
+        native: None,
     };
     let required_env = content.required_env;
     Some(Loaded {

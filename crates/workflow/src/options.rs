@@ -26,6 +26,11 @@ pub struct Overrides {
     pub idle_timeout_seconds: Option<u32>,
     pub ignore_rig_failures: bool,
     pub output_dir: Option<PathBuf>,
+    /// `--set NAME=VALUE`, as typed.
+    pub inputs: BTreeMap<String, String>,
+    /// A model for each named role. It wins even over `model`.
+    pub role_models: BTreeMap<String, String>,
+    pub max_agents: Option<u32>,
 }
 
 /// What becomes of a required environment variable or program that is missing.

@@ -8,7 +8,7 @@ use crate::fields::globs::{self, Use};
 use crate::fields::{self, Context, budget, process, prompts, rig};
 use crate::limits::MAX_ITERATIONS;
 use crate::report::Site;
-use crate::{AgentStep, LoopStep, OnFailure, Step, StepKind, Until, sentinel};
+use crate::{AgentStep, Brief, LoopStep, OnFailure, Step, StepKind, Until, sentinel};
 
 const CODON: Shape = Shape::strict(&[
     "type",
@@ -156,6 +156,8 @@ impl<'a> Item<'a> {
             on_failure,
             archive: self.archive,
             kind,
+            condition: None,
+            timeout_ms: None,
         })
     }
 }
@@ -254,7 +256,7 @@ fn read_codon(codon: &Object, in_loop: bool, context: &Context) -> Codon {
     let step =
         model.clone().zip(prompt).zip(continues).map(|((model, prompt), continues)| AgentStep {
             model,
-            prompt,
+            prompt: Brief::Prompt(prompt),
             system_prompt,
             continues,
             rig,
@@ -265,6 +267,7 @@ fn read_codon(codon: &Object, in_loop: bool, context: &Context) -> Codon {
             exhaust,
             auto_compact: auto_compact.unwrap_or(false),
             idle_timeout_seconds: idle_timeout.unwrap_or(context.config.idle_timeout_seconds),
+            extras: Default::default(),
         });
     let lacks_checkpoints = codon.lacks_all(&["checkpointedFiles"]);
     Codon { model, continues, on_failure, exhausts, lacks_checkpoints, step }

@@ -3,12 +3,17 @@
 //! Runs store this in their journals, so its JSON form only ever gains optional fields and new
 //! variants. Every path in it is absolute, except those under the workspace.
 
+mod native;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use lanework_models::{Declared, Model};
 use lanework_types::Usd;
 use serde::{Deserialize, Serialize};
+
+pub use self::native::*;
+use crate::template::{Expression, Template};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Workflow {
@@ -24,11 +29,14 @@ pub struct Workflow {
     /// The whole run's budget, after every configuration layer.
     pub budget: Budget,
     pub steps: Vec<Step>,
+    /// `None` for a hank.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub native: Option<Native>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
-    /// Unique in the workflow.
+    /// Unique in the workflow. Inside a `use`, it starts with that step's id and a `/`.
     pub id: String,
     pub name: String,
     pub description: Option<String>,
@@ -37,6 +45,12 @@ pub struct Step {
     /// Globs of the files that move out of the workspace once the step has succeeded.
     pub archive: Vec<String>,
     pub kind: StepKind,
+    /// The step is skipped unless this holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub condition: Option<Expression>,
+    /// Limits each attempt of an agent or a command, and the whole of any other step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,12 +58,23 @@ pub struct Step {
 pub enum StepKind {
     Agent(Box<AgentStep>),
     Loop(LoopStep),
+    Run(RunStep),
+    Write(WriteStep),
+    Ask(AskStep),
+    /// Gives a name to what the expression comes to.
+    Value(Expression),
+    Stop(StopStep),
+    /// Steps in order, as one step.
+    Group(Vec<Step>),
+    Parallel(ParallelStep),
+    ForEach(ForEachStep),
+    Use(UseStep),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentStep {
     pub model: Model,
-    pub prompt: Prompt,
+    pub prompt: Brief,
     pub system_prompt: Option<Prompt>,
     /// Goes on with the conversation of the agent step that ran just before it.
     pub continues: bool,
@@ -64,6 +89,19 @@ pub struct AgentStep {
     pub auto_compact: bool,
     /// The longest that the agent may be silent, after every configuration layer.
     pub idle_timeout_seconds: u32,
+    /// What only a native workflow can say.
+    #[serde(default)]
+    pub extras: AgentExtras,
+}
+
+/// What an agent is asked to do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Brief {
+    /// Processed as a hank's prompts are.
+    Prompt(Prompt),
+    /// Rendered, and otherwise sent as it is.
+    Template(Template),
 }
 
 /// Files are read each time that their step starts.
@@ -130,6 +168,11 @@ pub struct LoopStep {
 pub enum Until {
     Iterations(u32),
     ContextExceeded,
+    /// At most `limit` iterations, and none after one that leaves `condition` true.
+    Holds {
+        limit: Expression,
+        condition: Option<Expression>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -200,15 +243,42 @@ impl Workflow {
 impl Step {
     pub fn children(&self) -> &[Step] {
         match &self.kind {
-            StepKind::Agent(_) => &[],
-            StepKind::Loop(inner) => &inner.steps,
+            StepKind::Loop(LoopStep { steps, .. })
+            | StepKind::Group(steps)
+            | StepKind::Parallel(ParallelStep { steps, .. })
+            | StepKind::ForEach(ForEachStep { steps, .. })
+            | StepKind::Use(UseStep { steps, .. }) => steps,
+            StepKind::Agent(_)
+            | StepKind::Run(_)
+            | StepKind::Write(_)
+            | StepKind::Ask(_)
+            | StepKind::Value(_)
+            | StepKind::Stop(_) => &[],
         }
     }
 
     pub fn agent(&self) -> Option<&AgentStep> {
         match &self.kind {
             StepKind::Agent(agent) => Some(agent),
-            StepKind::Loop(_) => None,
+            _ => None,
+        }
+    }
+
+    /// The id as its own file writes it.
+    pub fn local_id<'a>(&'a self, workflow: &Workflow) -> &'a str {
+        self.id
+            .rsplit_once('/')
+            .filter(|_| workflow.native.is_some())
+            .map_or(&self.id, |(_, local)| local)
+    }
+
+    /// The most that it, or any step in it, does to the workspace.
+    pub fn access(&self) -> Option<Access> {
+        match &self.kind {
+            StepKind::Agent(agent) => Some(agent.extras.access),
+            StepKind::Run(run) => Some(run.access),
+            StepKind::Write(_) => Some(Access::Write),
+            _ => self.children().iter().filter_map(Step::access).max(),
         }
     }
 }

@@ -1,0 +1,30 @@
+//! The JSON Schemas that steps' results must meet.
+
+use lanework_types::text::excerpt;
+use serde_json::Value;
+
+const MAX_COMPLAINTS: usize = 10;
+
+pub struct Schema(jsonschema::Validator);
+
+impl Schema {
+    /// A `$ref` to a file or a URL is an error: nothing is ever fetched.
+    pub fn new(schema: &Value) -> Result<Schema, String> {
+        jsonschema::validator_for(schema).map(Schema).map_err(|error| error.to_string())
+    }
+
+    /// What is wrong with `value`, a line for each fault, in words that an agent can act on.
+    pub fn check(&self, value: &Value) -> Result<(), String> {
+        let complaint = |error: jsonschema::ValidationError| {
+            let place = error.instance_path().to_string();
+            format!(
+                "at {}: {}",
+                if place.is_empty() { "the top" } else { &place },
+                excerpt(&error.to_string(), 400)
+            )
+        };
+        let complaints: Vec<String> =
+            self.0.iter_errors(value).take(MAX_COMPLAINTS).map(complaint).collect();
+        if complaints.is_empty() { Ok(()) } else { Err(complaints.join("\n")) }
+    }
+}
