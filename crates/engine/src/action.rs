@@ -1,7 +1,11 @@
 //! Work that the engine hands to the dispatcher, and what comes back. Stored in journals.
 
+use std::path::PathBuf;
+
 use lanework_types::{Conversation, Exit, Failure, Spend};
 use serde::{Deserialize, Serialize};
+
+use crate::NodeId;
 
 /// A step has at most one action in flight. Each is safe to repeat after a crash, either as it is
 /// or after the [`Action::Restore`] that the engine puts first.
@@ -18,12 +22,30 @@ pub enum Action {
         again: bool,
     },
     Archive,
+    Command,
+    Write,
+    /// Fills the private copy `slot` with the files around the node, and with its own earlier edits.
+    /// A copy that `merges` is a writer's.
+    Fork {
+        slot: u32,
+        merges: bool,
+    },
+    /// Saves the node's private copy, which frees its slot.
+    Seal,
+    /// Works out what the files would be with the edits of these branches.
+    Merge {
+        branches: Vec<NodeId>,
+    },
+    /// Makes that so.
+    Apply(Change),
+    /// Fails while any of these conflicts is unresolved.
+    Resolve(Vec<Conflict>),
 }
 
 impl Action {
     /// Whether it runs a program, and so can take any time and be cancelled.
     pub fn runs_programs(&self) -> bool {
-        matches!(self, Action::Rig | Action::Call(_) | Action::Deliver { .. })
+        matches!(self, Action::Rig | Action::Call(_) | Action::Command | Action::Deliver { .. })
     }
 }
 
@@ -37,6 +59,8 @@ pub enum Turn {
     Continue(Conversation),
     /// The prompt that keeps the step's own conversation going.
     Extend(Conversation),
+    /// Tells the agent what is wrong with its result.
+    Repair { conversation: Option<Conversation>, reason: String },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +102,28 @@ pub enum ActionOutcome {
         moved: Vec<String>,
         unmoved: Vec<Unmoved>,
     },
+    Ran(CommandEnd),
+    Wrote {
+        path: String,
+    },
+    /// `folder` is where in the slot the work is done.
+    Forked {
+        folder: PathBuf,
+        base: String,
+    },
+    /// `discarded` names the ref that holds a reader's edits, and the first few files.
+    Sealed {
+        tip: String,
+        discarded: Option<(String, Vec<String>)>,
+    },
+    Merged {
+        change: Change,
+        conflicts: Vec<Conflict>,
+    },
+    Applied {
+        conflicts: Vec<Conflict>,
+    },
+    Resolved,
     Failed(Failure),
     Cancelled,
     /// The runtime died before it learned the outcome.
@@ -91,6 +137,37 @@ pub struct CallEnd {
     pub conversation: Option<Conversation>,
     pub context_exceeded: bool,
     pub exit: Option<Exit>,
+    /// The reply, in a workflow whose steps can read it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    /// For a step with a schema: the result that meets it, or why there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Result<serde_json::Value, String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandEnd {
+    pub ending: CallEnding,
+    pub exit: Exit,
+    /// Bounded. The whole of both is in `log`.
+    pub stdout: String,
+    pub stderr: String,
+    pub log: PathBuf,
+}
+
+/// The way from one snapshot to another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub from: String,
+    pub to: String,
+}
+
+/// A file that two writers disagree on. It holds markers, or else the other side is `beside` it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conflict {
+    pub path: String,
+    pub branch: Option<String>,
+    pub beside: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

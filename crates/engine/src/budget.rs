@@ -4,9 +4,10 @@
 use std::fmt;
 
 use lanework_types::Usd;
-use lanework_workflow::{Allocation, Budget, OnExceeded};
+use lanework_workflow::{Allocation, Budget, OnExceeded, StepKind};
 use serde::{Deserialize, Serialize};
 
+use crate::state::has_attempts;
 use crate::{Action, Node, NodeId, NodeKind, State};
 
 /// A limit that has been reached. Stored in journals.
@@ -20,10 +21,32 @@ pub struct Exceeded {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Overrun {
-    Cost { limit: Usd, used: Usd },
-    Time { limit_ms: u64, used_ms: u64 },
-    OutputTokens { limit: u64, used: u64 },
-    ContextTokens { limit: u64, used: u64 },
+    Cost {
+        limit: Usd,
+        used: Usd,
+    },
+    Time {
+        limit_ms: u64,
+        used_ms: u64,
+    },
+    OutputTokens {
+        limit: u64,
+        used: u64,
+    },
+    ContextTokens {
+        limit: u64,
+        used: u64,
+    },
+    /// A step's `timeout`, which unlike its budget begins anew with each try.
+    Timeout {
+        limit_ms: u64,
+    },
+}
+
+impl Exceeded {
+    pub fn is_timeout(&self) -> bool {
+        matches!(self.overrun, Overrun::Timeout { .. })
+    }
 }
 
 impl fmt::Display for Overrun {
@@ -32,6 +55,9 @@ impl fmt::Display for Overrun {
             Overrun::Cost { limit, used } => write!(f, "{used} spent of {limit}"),
             Overrun::Time { limit_ms, used_ms } => {
                 write!(f, "{:.1} s used of {} s", used_ms as f64 / 1e3, limit_ms as f64 / 1e3)
+            }
+            Overrun::Timeout { limit_ms } => {
+                write!(f, "timed out after {} s", limit_ms as f64 / 1e3)
             }
             Overrun::OutputTokens { limit, used } => {
                 write!(f, "{used} output tokens used of {limit}")
@@ -61,6 +87,7 @@ impl State {
     /// Names an exceeded limit for a person.
     pub fn describe(&self, exceeded: &Exceeded) -> String {
         match self.nodes.get(exceeded.scope.0 as usize).filter(|scope| scope.id != NodeId::RUN) {
+            Some(scope) if exceeded.is_timeout() => format!("{} {}", scope.label, exceeded.overrun),
             Some(scope) => format!("the budget of {} is spent: {}", scope.label, exceeded.overrun),
             None => format!("the run's budget is spent: {}", exceeded.overrun),
         }
@@ -72,6 +99,13 @@ impl State {
             .find_map(|scope| Some(Exceeded { scope: scope.id, overrun: self.overrun(scope)? }))
     }
 
+    /// The same among limits on time, which are all that can stop a program that spends nothing.
+    pub(crate) fn out_of_time(&self, node: &Node) -> Option<Exceeded> {
+        self.lineage(node).find_map(|scope| {
+            Some(Exceeded { scope: scope.id, overrun: self.time_overrun(scope)? })
+        })
+    }
+
     /// The run's own limit, if that has been reached.
     pub(crate) fn run_exceeded(&self) -> Option<Exceeded> {
         self.exceeded(self.root())
@@ -79,19 +113,18 @@ impl State {
 
     /// The clock reading at which `node`, as it is going, runs out of time.
     pub(crate) fn deadline_ms(&self, node: &Node) -> Option<u64> {
-        let ticking = |scope: &&Node| !self.is_agent(scope) || calling_since_ms(scope).is_some();
-        let left_ms = self
-            .lineage(node)
-            .filter(ticking)
-            .filter_map(|scope| self.time_left_ms(scope))
-            .min()?;
-        Some(self.now.clock_ms.saturating_add(left_ms))
+        let ticking =
+            |scope: &&Node| !self.has_own_clock(scope) || calling_since_ms(scope).is_some();
+        let left_ms =
+            self.lineage(node).filter(ticking).filter_map(|scope| self.time_left_ms(scope));
+        let timeouts = self.lineage(node).filter_map(|scope| Some(self.timeout(scope)?.1));
+        left_ms.map(|left_ms| self.now.clock_ms.saturating_add(left_ms)).chain(timeouts).min()
     }
 
-    pub(crate) fn on_exceeded(&self, node: &Node) -> OnExceeded {
-        self.lineage(node)
-            .find_map(|scope| self.budget(scope)?.on_exceeded)
-            .unwrap_or(OnExceeded::Complete)
+    /// The nearest policy. A native workflow that spells none out has `None`.
+    pub(crate) fn on_exceeded(&self, node: &Node) -> Option<OnExceeded> {
+        let default = self.workflow.native.is_none().then_some(OnExceeded::Complete);
+        self.lineage(node).find_map(|scope| self.budget(scope)?.on_exceeded).or(default)
     }
 
     /// What `node` leaves unspent of a strict share.
@@ -119,8 +152,29 @@ impl State {
         }
     }
 
-    fn is_agent(&self, node: &Node) -> bool {
-        self.step(node).is_some_and(|step| step.agent().is_some())
+    fn has_own_clock(&self, node: &Node) -> bool {
+        self.step(node).is_some_and(has_attempts)
+    }
+
+    /// A step's timeout, and the clock reading at which it runs out. A question keeps its own.
+    fn timeout(&self, node: &Node) -> Option<(u64, u64)> {
+        let step = self.step(node).filter(|step| !matches!(step.kind, StepKind::Ask(_)))?;
+        let limit_ms = step.timeout_ms?;
+        let since_ms = match has_attempts(step) {
+            true => node.work.attempt.as_ref().filter(|attempt| !attempt.ended)?.started.clock_ms,
+            false => node.timer_ms,
+        };
+        Some((limit_ms, since_ms.saturating_add(limit_ms)))
+    }
+
+    fn time_overrun(&self, node: &Node) -> Option<Overrun> {
+        let used_ms = self.time_used_ms(node);
+        if let Some(limit_ms) = self.budget(node)?.max_time_ms.filter(|&limit| used_ms >= limit) {
+            return Some(Overrun::Time { limit_ms, used_ms });
+        }
+        let (limit_ms, _) =
+            self.timeout(node).filter(|&(_, due_ms)| self.now.clock_ms >= due_ms)?;
+        Some(Overrun::Timeout { limit_ms })
     }
 
     fn overrun(&self, node: &Node) -> Option<Overrun> {
@@ -128,9 +182,8 @@ impl State {
         if let Some(limit) = self.cap(node).filter(|&limit| node.usd() >= limit) {
             return Some(Overrun::Cost { limit, used: node.usd() });
         }
-        let used_ms = self.time_used_ms(node);
-        if let Some(limit_ms) = budget.max_time_ms.filter(|&limit| used_ms >= limit) {
-            return Some(Overrun::Time { limit_ms, used_ms });
+        if let Some(overrun) = self.time_overrun(node) {
+            return Some(overrun);
         }
         // Token limits are per attempt.
         let attempt = node.work.attempt.as_ref().filter(|attempt| !attempt.ended)?;
@@ -144,9 +197,9 @@ impl State {
         Some(Overrun::ContextTokens { limit, used: spend.peak_context })
     }
 
-    /// An agent step's own clock runs only while its agent does.
+    /// A step's own clock runs only while its agent or its command does.
     fn time_used_ms(&self, node: &Node) -> u64 {
-        if !self.is_agent(node) {
+        if !self.has_own_clock(node) {
             return self.elapsed_ms(node);
         }
         node.work.agent_ms
@@ -194,5 +247,5 @@ impl State {
 
 fn calling_since_ms(node: &Node) -> Option<u64> {
     let flight = node.work.flight.as_ref()?;
-    matches!(flight.action, Action::Call(_)).then_some(flight.since.clock_ms)
+    matches!(flight.action, Action::Call(_) | Action::Command).then_some(flight.since.clock_ms)
 }

@@ -23,7 +23,7 @@ pub struct Moment {
 pub enum Event {
     /// The workflow as it stands from here on. Steps are matched to earlier ones by id.
     WorkflowLoaded(Arc<Workflow>),
-    /// A runtime took the run over. Steps that had failed are open again.
+    /// A runtime took the run over. Steps that had failed are due to be reopened.
     SessionStarted(Session),
     /// Time passed.
     Tick,
@@ -37,9 +37,55 @@ pub enum Event {
         step: String,
         label: String,
     },
+    /// An iteration of a loop, or an item of a `forEach`. `label` is what it adds to its steps' ids.
     RoundStarted {
         node: NodeId,
         parent: NodeId,
+        label: String,
+    },
+    /// A node that had failed goes on.
+    Reopened {
+        node: NodeId,
+    },
+    /// The failed steps under this one are to be reopened after a wait.
+    RetryScheduled {
+        node: NodeId,
+        in_ms: u64,
+    },
+    /// The step's condition held and, if it is an agent, there is room for it.
+    Admitted {
+        node: NodeId,
+    },
+    /// What a node works from: a workflow's inputs, a `forEach`'s items or a loop's limit.
+    Bound {
+        node: NodeId,
+        value: serde_json::Value,
+    },
+    /// What a node came to: a workflow's outputs, or a `value`.
+    Gave {
+        node: NodeId,
+        value: serde_json::Value,
+    },
+    Asked {
+        node: NodeId,
+        question: Question,
+    },
+    Answered {
+        node: NodeId,
+        answer: String,
+        by_default: bool,
+    },
+    /// A `stop` step ends the run: as `done`, or else until a person resumes it.
+    Concluded {
+        node: NodeId,
+        done: bool,
+        message: String,
+    },
+    /// A node has its outcome, and ends once its private copy is saved.
+    Closing {
+        node: NodeId,
+        outcome: Outcome,
+        exceeded: Option<Exceeded>,
     },
     /// A loop has no more iterations to start.
     LoopStopped {
@@ -107,13 +153,40 @@ pub struct Session {
     pub pid: u32,
     /// Without one, steps deliver no outputs.
     pub output_dir: Option<PathBuf>,
+    /// The run's id and data, for templates.
+    pub run: String,
+    pub data: PathBuf,
+    /// Whether questions are for a person, rather than answered by their defaults.
+    pub attended: bool,
+    /// Somebody is at hand, so the session waits for answers instead of ending.
+    pub waits: bool,
 }
 
-/// Why the run must stop as soon as it safely can.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub text: String,
+    /// Any text is an answer if there are none.
+    pub choices: Vec<String>,
+    pub default: Option<String>,
+}
+
+/// Why the session must end before the work does, from the gentlest up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Halt {
+    /// Rounds, items and top-level steps that have begun run to their end.
+    Drain,
+    /// Attempts that have begun run to their end.
+    Pause,
+    Stop,
     Signal(i32),
+}
+
+impl Halt {
+    /// Whether it cuts running programs off.
+    pub fn is_hard(self) -> bool {
+        self >= Halt::Stop
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -128,6 +201,10 @@ pub enum Ending {
     Halted(Halt),
     /// Work remains, and the run's budget has nothing left for it.
     OutOfBudget(Exceeded),
+    /// All the work that remains needs an answer.
+    Waiting,
+    /// A `stop` step asked for a person, with this message.
+    NeedsPerson(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -182,6 +259,9 @@ impl Verdict {
 #[serde(rename_all = "snake_case")]
 pub enum LoopEnd {
     IterationLimit,
+    ConditionHeld,
+    /// A `stop` step ended the run.
+    Concluded,
     ContextExceeded,
     Budget,
     /// A whole iteration failed, so the loop could never reach its end.

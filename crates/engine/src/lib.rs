@@ -10,14 +10,18 @@ mod budget;
 mod decide;
 mod event;
 mod node;
+mod scope;
 mod state;
 
 pub use action::{
-    Action, ActionOutcome, CallEnd, CallEnding, Checkpoint, CheckpointKind, Turn, Unmoved,
+    Action, ActionOutcome, CallEnd, CallEnding, Change, Checkpoint, CheckpointKind, CommandEnd,
+    Conflict, Turn, Unmoved,
 };
 pub use apply::{Inconsistent, apply};
 pub use budget::{Exceeded, Limits, Overrun};
 pub use decide::{Effect, decide};
-pub use event::{Cancel, Ending, Event, Halt, LoopEnd, Moment, Outcome, Session, Verdict};
-pub use node::{Attempt, Flight, Node, NodeId, NodeKind, Work};
+pub use event::{
+    Cancel, Ending, Event, Halt, LoopEnd, Moment, Outcome, Question, Session, Verdict,
+};
+pub use node::{Asking, Attempt, Flight, Node, NodeId, NodeKind, PrivateCopy, Work};
 pub use state::State;

@@ -1,12 +1,18 @@
-//! A run is a tree of nodes: the run itself, each run of a step, and each round of a loop.
+//! A run is a tree of nodes: the run itself, each run of a step, and each round of a loop or
+//! a `forEach`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
+use std::path::PathBuf;
 
 use lanework_types::{Conversation, Exit, Failure, Spend, Usd};
+use lanework_workflow::template::Value;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Cancel, Checkpoint, Exceeded, LoopEnd, Moment, Outcome, Verdict};
+use crate::{
+    Action, Cancel, Change, Checkpoint, Conflict, Exceeded, LoopEnd, Moment, Outcome, Question,
+    Verdict,
+};
 
 /// Nodes are numbered in the order that they start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -27,7 +33,7 @@ pub enum NodeKind {
     Run,
     /// A run of the step with this id.
     Step(String),
-    /// The iteration of its parent with this index.
+    /// The iteration or item of its parent with this index.
     Round(usize),
 }
 
@@ -56,9 +62,49 @@ pub struct Node {
     pub(crate) open_children: usize,
     /// The children whose failure is not ignored.
     pub(crate) failed_children: Vec<NodeId>,
+    /// The failed children that get another go.
+    pub(crate) to_reopen: VecDeque<NodeId>,
+    pub(crate) admitted: bool,
+    /// The clock reading that its timeout counts from.
+    pub(crate) timer_ms: u64,
+    pub(crate) bound: Option<Value>,
+    /// What it gives to later steps, beside the fields that every step has.
+    pub(crate) gave: Option<Value>,
+    pub(crate) sharing: Option<Box<Sharing>>,
     pub(crate) child_by_step: BTreeMap<String, NodeId>,
     /// In a sequence, the position of the first step that has not started.
     pub(crate) cursor: usize,
+}
+
+/// A node's private copy, and the copies of its branches on their way back.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Sharing {
+    /// Its own from the start of a fork, so that a fork that is lost is made again in the same place.
+    pub(crate) slot: Option<u32>,
+    pub(crate) copy: Option<PrivateCopy>,
+    pub(crate) closing: Option<(Outcome, Option<Exceeded>)>,
+    pub(crate) sealed: Option<Change>,
+    pub(crate) unmerged: Vec<NodeId>,
+    pub(crate) unapplied: Option<Change>,
+    pub(crate) conflicts: Vec<Conflict>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PrivateCopy {
+    pub slot: u32,
+    /// Where in the slot the work is done.
+    pub folder: PathBuf,
+    /// The snapshot that its edits are measured from.
+    pub base: String,
+    /// Whether those edits are kept.
+    pub merges: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Asking {
+    pub question: Question,
+    pub since: Moment,
+    pub answer: Option<String>,
 }
 
 /// How far a step's own work has come.
@@ -68,11 +114,13 @@ pub struct Work {
     /// The latest attempt.
     pub attempt: Option<Box<Attempt>>,
     pub attempts: u32,
+    /// Its question, until the next attempt.
+    pub asking: Option<Box<Asking>>,
     /// Calls that were started, which numbers their files.
     pub calls_started: u32,
     /// Calls that ran to their own end.
     pub calls_answered: u32,
-    /// For how long its agents have run, the one in flight apart.
+    /// For how long its agents or commands have run, the one in flight apart.
     pub agent_ms: u64,
     /// The files before the rig.
     pub(crate) origin: Option<Checkpoint>,
@@ -129,6 +177,7 @@ pub struct Attempt {
     /// What its finished calls cost.
     pub spend: Spend,
     pub extensions: u32,
+    pub repairs: u32,
     pub conversation: Option<Conversation>,
     pub context_exceeded: bool,
     pub exit: Option<Exit>,
@@ -143,6 +192,8 @@ pub struct Attempt {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Latest {
     Answered,
+    /// It answered, but without a result that meets the schema.
+    Misanswered(String),
     CallFailed(Failure),
     CallCutOff(Option<Cancel>),
     RigFailed(Failure),
@@ -174,6 +225,12 @@ impl Node {
             forfeited: Usd::ZERO,
             open_children: 0,
             failed_children: Vec::new(),
+            to_reopen: VecDeque::new(),
+            admitted: false,
+            timer_ms: started.clock_ms,
+            bound: None,
+            gave: None,
+            sharing: None,
             child_by_step: BTreeMap::new(),
             cursor: 0,
         }
@@ -185,6 +242,26 @@ impl Node {
             NodeKind::Step(id) => Some(id),
             NodeKind::Run | NodeKind::Round(_) => None,
         }
+    }
+
+    /// The copy that it holds, which every step under it works in.
+    pub fn copy(&self) -> Option<&PrivateCopy> {
+        self.sharing.as_ref()?.copy.as_ref()
+    }
+
+    /// What it changed in the copy that it last held.
+    pub fn sealed(&self) -> Option<&Change> {
+        self.sharing.as_ref()?.sealed.as_ref()
+    }
+
+    /// Its question, while that has no answer.
+    pub fn open_question(&self) -> Option<&Question> {
+        let asking = self
+            .work
+            .asking
+            .as_ref()
+            .filter(|asking| asking.answer.is_none() && self.outcome.is_none());
+        asking.map(|asking| &asking.question)
     }
 
     /// Every dollar spent under it, running calls included.

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lanework_types::Spend;
-use lanework_workflow::{Step, Workflow};
+use lanework_workflow::{Step, StepKind, Workflow};
 
 use crate::{Checkpoint, Ending, Flight, Halt, Moment, Node, NodeId, NodeKind, Session};
 
@@ -19,6 +19,13 @@ pub struct State {
     pub(crate) session: Session,
     pub(crate) halt: Option<Halt>,
     pub(crate) ending: Option<Ending>,
+    /// The message of the `stop` step that ended the run as done.
+    pub(crate) conclusion: Option<String>,
+    /// The message of a `stop` step that asked for a person, until a session has ended on it.
+    pub(crate) attention: Option<String>,
+    /// The private copies that are in use.
+    pub(crate) slots: BTreeSet<u32>,
+    pub(crate) outputs: Option<serde_json::Value>,
     pub(crate) watched: Vec<Vec<String>>,
     /// The newest commit of the run's history.
     pub(crate) head: Option<String>,
@@ -43,6 +50,10 @@ impl Default for State {
             session: Session::default(),
             halt: None,
             ending: None,
+            conclusion: None,
+            attention: None,
+            slots: BTreeSet::new(),
+            outputs: None,
             watched: Vec::new(),
             head: None,
             clean: None,
@@ -71,6 +82,16 @@ impl State {
     /// How the latest session ended. `None` while it is live, and after a crash.
     pub fn ending(&self) -> Option<&Ending> {
         self.ending.as_ref()
+    }
+
+    /// What the `stop` step that ended the run as done had to say.
+    pub fn conclusion(&self) -> Option<&str> {
+        self.conclusion.as_deref()
+    }
+
+    /// The workflow's outputs, once it has them.
+    pub fn outputs(&self) -> Option<&serde_json::Value> {
+        self.outputs.as_ref()
     }
 
     /// The glob lists whose files checkpoints hold, oldest first.
@@ -116,14 +137,18 @@ impl State {
 
     /// The definition of a step's node. An edit to the workflow may have removed it.
     pub fn step(&self, node: &Node) -> Option<&Step> {
-        let (last, outer) = self.step_paths.get(node.step_id()?)?.split_last()?;
+        self.step_at(self.step_paths.get(node.step_id()?)?)
+    }
+
+    pub(crate) fn step_at(&self, path: &[usize]) -> Option<&Step> {
+        let (last, outer) = path.split_last()?;
         outer
             .iter()
             .fold(&self.workflow.steps[..], |steps, &index| steps[index].children())
             .get(*last)
     }
 
-    /// The loop that a step's node is directly in, and the iteration.
+    /// The loop or `forEach` that a step's node is directly in, and the iteration or item.
     pub fn iteration(&self, node: &Node) -> Option<(&Node, usize)> {
         let round = self.parent(node)?;
         match round.kind {
@@ -148,14 +173,16 @@ impl State {
         node.ended.unwrap_or(self.now).clock_ms.saturating_sub(node.started.clock_ms)
     }
 
-    /// The steps that a sequence runs: the workflow's for the run, and its loop's for a round.
+    /// The steps whose nodes are `node`'s own children.
     pub(crate) fn sequence(&self, node: &Node) -> &[Step] {
         match node.kind {
             NodeKind::Run => &self.workflow.steps,
             NodeKind::Round(_) => {
                 self.parent(node).and_then(|owner| self.step(owner)).map_or(&[], Step::children)
             }
-            NodeKind::Step(_) => &[],
+            NodeKind::Step(_) => {
+                self.step(node).filter(|step| !has_rounds(step)).map_or(&[], Step::children)
+            }
         }
     }
 
@@ -169,4 +196,13 @@ impl State {
     pub(crate) fn last_child(&self, node: &Node) -> Option<&Node> {
         node.children.last().map(|&id| self.node(id))
     }
+}
+
+pub(crate) fn has_rounds(step: &Step) -> bool {
+    matches!(step.kind, StepKind::Loop(_) | StepKind::ForEach(_))
+}
+
+/// Whether the step's work is done in attempts, rather than by other steps or by the engine itself.
+pub(crate) fn has_attempts(step: &Step) -> bool {
+    matches!(step.kind, StepKind::Agent(_) | StepKind::Run(_) | StepKind::Write(_))
 }

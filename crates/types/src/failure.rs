@@ -35,6 +35,14 @@ pub enum FailureKind {
     Agent,
     Rig,
     Budget,
+    /// A `run` step's command failed.
+    Command,
+    /// The agent never gave the result that its step asks for.
+    Result,
+    /// A template or a condition could not be evaluated, or the workflow stopped itself.
+    Workflow,
+    /// Concurrent writers changed the same thing.
+    Conflict,
     /// The step could not be set up or put away: a missing prompt, a full disk.
     Runtime,
 }

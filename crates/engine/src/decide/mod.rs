@@ -1,16 +1,25 @@
-//! What should happen next. Each open node gets one look, and makes at most one move.
+//! What should happen next. Each open node gets one look.
 
-mod agent;
+mod attempt;
+mod ending;
+mod fan;
 mod flow;
 mod judge;
+mod small;
 
-use lanework_types::Failure;
-use lanework_workflow::{OnFailure, Step, StepKind};
+use std::collections::BTreeSet;
 
-use crate::node::Delivery;
+use lanework_types::{Failure, FailureKind};
+use lanework_workflow::template::TemplateError;
+use lanework_workflow::{Step, StepKind};
+
+use crate::scope::Names;
+use crate::state::{has_attempts, has_rounds};
 use crate::{
-    Action, Cancel, Ending, Event, Exceeded, Flight, Node, NodeId, NodeKind, Outcome, State,
+    Action, Cancel, Ending, Event, Exceeded, Flight, Halt, Node, NodeId, NodeKind, Outcome, State,
 };
+
+const STOPPED: &str = "a `stop` step ended the run";
 
 /// Something for the dispatcher to do, after journaling [`Effect::event`].
 #[derive(Clone, Debug, PartialEq)]
@@ -51,18 +60,28 @@ pub fn decide(state: &State) -> Vec<Effect> {
     if state.ending.is_some() {
         return Vec::new();
     }
-    let next_node = state.nodes.len() as u32;
-    let mut plan =
-        Plan { state, effects: Vec::new(), next_node, wake_ms: None, out_of_budget: None };
+    let is_live_agent =
+        |node: &&Node| node.admitted && state.step(node).is_some_and(|step| step.agent().is_some());
+    let mut plan = Plan {
+        state,
+        effects: Vec::new(),
+        next_node: state.nodes.len() as u32,
+        live_agents: state.open_nodes().filter(is_live_agent).count(),
+        new_slots: BTreeSet::new(),
+        wake_ms: None,
+        out_of_budget: None,
+    };
     state.open_nodes().for_each(|node| plan.look_at(node));
     plan.finish()
 }
 
-/// The moves of one call to [`decide`].
+/// The moves of one call to [`decide`], and what they have used up between them.
 struct Plan<'a> {
     state: &'a State,
     effects: Vec<Effect>,
     next_node: u32,
+    live_agents: usize,
+    new_slots: BTreeSet<u32>,
     wake_ms: Option<u64>,
     /// Some work is held back by the run's budget.
     out_of_budget: Option<Exceeded>,
@@ -70,34 +89,64 @@ struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     fn look_at(&mut self, node: &'a Node) {
+        let state = self.state;
         if let Some(flight) = &node.work.flight {
             return self.watch(node, flight);
         }
-        if node.open_children > 0 {
+        if self.finishes_ending(node) {
             return;
         }
         if !matches!(node.kind, NodeKind::Step(_)) {
-            return self.advance_sequence(node);
+            if self.has_its_copy(node) {
+                self.advance_sequence(node, None);
+            }
+            return;
         }
         let Some(step) =
-            self.state.position(node).and(self.state.step(node)).filter(|step| fits(step, node))
+            state.position(node).and(state.step(node)).filter(|step| fits(state, step, node))
         else {
-            return self.end(
-                node,
-                Outcome::Skipped { reason: "it is no longer in the workflow".into() },
-                None,
-            );
+            if node.open_children == 0 {
+                self.skip(node, "it is no longer in the workflow");
+            }
+            return;
         };
-        if let Some(fault) = &node.work.fault {
-            return self.end(
-                node,
-                Outcome::Failed { failure: fault.clone(), ignored: false },
-                None,
-            );
+        if let Some(native) = state.workflow.native.as_ref().filter(|_| !node.admitted) {
+            return self.admit(node, step, native.max_agents);
+        }
+        if !self.has_its_copy(node) {
+            return;
         }
         match &step.kind {
-            StepKind::Agent(agent) => self.advance_agent(node, step, agent),
+            StepKind::Agent(_) | StepKind::Run(_) | StepKind::Write(_) => {
+                self.advance_attempts(node, step)
+            }
+            StepKind::Ask(ask) => self.advance_ask(node, step, ask),
+            StepKind::Value(expression) => self.advance_value(node, step, expression),
+            StepKind::Stop(stop) => self.advance_stop(node, step, stop),
+            StepKind::Group(_) | StepKind::Use(_) => self.advance_sequence(node, Some(step)),
             StepKind::Loop(inner) => self.advance_loop(node, step, inner),
+            StepKind::Parallel(_) => self.advance_parallel(node, step),
+            StepKind::ForEach(each) => self.advance_for_each(node, step, each),
+        }
+    }
+
+    /// Tests a native step's condition, and holds an agent back until there is room for it.
+    fn admit(&mut self, node: &Node, step: &Step, max_agents: u32) {
+        let state = self.state;
+        let has_begun = node.work.attempts > 0 || !node.children.is_empty();
+        let test = step.condition.as_ref().filter(|_| !has_begun);
+        let is_agent = step.agent().is_some();
+        match test
+            .map(|test| test.holds(state.context(state.scope(node), &test.uses, Names::new())))
+        {
+            _ if state.conclusion.is_some() && !has_begun => self.skip(node, STOPPED),
+            Some(Ok(false)) => self.skip(node, "its condition does not hold"),
+            Some(Err(error)) => self.fail(node, step, broken("`if`", &error), None),
+            _ if is_agent && self.live_agents >= max_agents as usize => {}
+            _ => {
+                self.live_agents += usize::from(is_agent);
+                self.record(Event::Admitted { node: node.id });
+            }
         }
     }
 
@@ -106,14 +155,16 @@ impl<'a> Plan<'a> {
         if flight.cancel.is_some() || !flight.action.runs_programs() {
             return;
         }
-        if self.state.halt.is_some() {
-            return self.effects.push(Effect::Cancel { node: node.id, reason: Cancel::Halt });
-        }
-        // A step that its budget cut short still hands over what it made.
-        if let Action::Deliver { .. } = flight.action {
-            return;
-        }
-        match self.state.exceeded(node) {
+        let exceeded = match flight.action {
+            _ if self.is_halted_hard() => {
+                return self.effects.push(Effect::Cancel { node: node.id, reason: Cancel::Halt });
+            }
+            // A step that its budget cut short still hands over what it made.
+            Action::Deliver { .. } => return,
+            Action::Call(_) => self.state.exceeded(node),
+            _ => self.state.out_of_time(node),
+        };
+        match exceeded {
             Some(exceeded) => self
                 .effects
                 .push(Effect::Cancel { node: node.id, reason: Cancel::Budget(exceeded) }),
@@ -123,64 +174,45 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Whether the run may take on more work. If not, the session ends once all is quiet.
+    fn is_halted_hard(&self) -> bool {
+        self.state.halt.is_some_and(Halt::is_hard)
+    }
+
+    /// Whether work that is in hand may go on to its next step or attempt. If not, the session ends
+    /// once all is quiet.
     fn admits_work(&mut self) -> bool {
         self.out_of_budget = self.state.run_exceeded();
-        self.state.halt.is_none() && self.out_of_budget.is_none()
+        self.state.halt <= Some(Halt::Drain)
+            && self.state.attention.is_none()
+            && self.out_of_budget.is_none()
+    }
+
+    /// Whether a new round, item or top-level step may begin.
+    fn admits_new_work(&mut self) -> bool {
+        self.admits_work() && self.state.halt.is_none()
     }
 
     fn finish(mut self) -> Vec<Effect> {
-        let quiet = self.effects.is_empty()
-            && self.wake_ms.is_none()
-            && self.state.flights().next().is_none();
-        let ending =
-            self.state.halt.map(Ending::Halted).or(self.out_of_budget.map(Ending::OutOfBudget));
-        if let Some(ending) = ending.filter(|_| quiet) {
+        let state = self.state;
+        let quiet =
+            self.effects.is_empty() && self.wake_ms.is_none() && state.flights().next().is_none();
+        let waiting = || {
+            (!state.session.waits && state.open_nodes().any(|node| node.open_question().is_some()))
+                .then_some(Ending::Waiting)
+        };
+        let ending = || {
+            let by_the_run = state
+                .attention
+                .clone()
+                .map(Ending::NeedsPerson)
+                .or(self.out_of_budget.map(Ending::OutOfBudget));
+            state.halt.map(Ending::Halted).or(by_the_run).or_else(waiting)
+        };
+        if let Some(ending) = quiet.then(ending).flatten() {
             self.record(Event::SessionEnded(ending));
         }
         self.effects.extend(self.wake_ms.map(|clock_ms| Effect::WakeAt { clock_ms }));
         self.effects
-    }
-
-    /// Hands over a successful step's files, then ends it.
-    fn succeed(&mut self, node: &Node, step: &Step, exceeded: Option<Exceeded>) {
-        let work = &node.work;
-        let outputs = step.agent().map_or(&[][..], |agent| &agent.outputs);
-        if !outputs.is_empty()
-            && self.state.session.output_dir.is_some()
-            && work.delivery != Delivery::Done
-        {
-            let half_run = work.delivery == Delivery::CutOff
-                && outputs.iter().any(|output| !output.before.is_empty());
-            match &work.last_good {
-                _ if self.state.halt.is_some() => {}
-                Some(completed) if half_run && !work.restored => {
-                    self.start(node, Action::Restore(completed.clone()))
-                }
-                _ => {
-                    self.start(node, Action::Deliver { again: work.delivery != Delivery::Pending })
-                }
-            }
-        } else if !step.archive.is_empty() && !work.archived {
-            self.start(node, Action::Archive);
-        } else {
-            self.end(node, Outcome::Done, exceeded);
-        }
-    }
-
-    fn fail(&mut self, node: &Node, step: &Step, failure: Failure, exceeded: Option<Exceeded>) {
-        self.end(
-            node,
-            Outcome::Failed { failure, ignored: step.on_failure == OnFailure::Ignore },
-            exceeded,
-        );
-    }
-
-    fn end(&mut self, node: &Node, outcome: Outcome, exceeded: Option<Exceeded>) {
-        // A step that can be resumed keeps its share.
-        let forfeited =
-            if outcome.fatal().is_some() { Default::default() } else { self.state.forfeit(node) };
-        self.record(Event::Ended { node: node.id, outcome, exceeded, forfeited });
     }
 
     fn start(&mut self, node: &Node, action: Action) {
@@ -191,8 +223,19 @@ impl<'a> Plan<'a> {
         self.effects.push(Effect::Record(event));
     }
 
+    fn skip(&mut self, node: &Node, reason: &str) {
+        self.end(node, Outcome::Skipped { reason: reason.into() }, None);
+    }
+
     fn wake_at(&mut self, clock_ms: u64) {
         self.wake_ms = Some(self.wake_ms.map_or(clock_ms, |earlier| earlier.min(clock_ms)));
+    }
+
+    /// Whether `node` is still in the wait before a retry. Running out of time ends the wait.
+    fn awaits_retry(&mut self, node: &Node) -> bool {
+        let due =
+            node.work.retry_at_ms.map(|due| due.min(self.state.deadline_ms(node).unwrap_or(due)));
+        due.filter(|&due| due > self.state.now.clock_ms).map(|due| self.wake_at(due)).is_some()
     }
 
     fn new_node(&mut self) -> NodeId {
@@ -203,9 +246,14 @@ impl<'a> Plan<'a> {
 
 /// Whether what `node` has done so far is what a step of this kind does. An edit may have given its
 /// id to another kind of step.
-fn fits(step: &Step, node: &Node) -> bool {
-    match step.kind {
-        StepKind::Agent(_) => node.children.is_empty(),
-        StepKind::Loop(_) => node.work.attempts == 0,
-    }
+fn fits(state: &State, step: &Step, node: &Node) -> bool {
+    let rounds_fit = |child: &Node| {
+        !step.children().is_empty() && matches!(child.kind, NodeKind::Round(_)) == has_rounds(step)
+    };
+    state.last_child(node).is_none_or(rounds_fit) && (node.work.attempts == 0 || has_attempts(step))
+}
+
+/// The failure of a step whose `part` could not be evaluated.
+fn broken(part: &str, error: &TemplateError) -> Failure {
+    Failure::fatal(FailureKind::Workflow, format!("its {part} cannot be evaluated: {error}"))
 }

@@ -1,0 +1,140 @@
+//! Takes note of facts. Nothing here chooses what happens next.
+
+mod actions;
+mod tree;
+
+use lanework_types::Spend;
+use lanework_workflow::template::value_of;
+
+use crate::node::Sharing;
+use crate::{
+    Asking, Attempt, Ending, Event, Flight, Moment, Node, NodeId, NodeKind, Outcome, State,
+};
+
+/// An event that cannot follow the ones before it, which means a damaged journal or a bug.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("step number {node} {problem}")]
+pub struct Inconsistent {
+    node: NodeId,
+    problem: &'static str,
+}
+
+pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsistent> {
+    state.now = at;
+    match event {
+        Event::WorkflowLoaded(workflow) => state.load(workflow),
+        Event::SessionStarted(session) => state.take_over(session),
+        Event::Tick => {}
+        Event::HaltRequested(halt) => state.halt = state.halt.max(Some(*halt)),
+        Event::SessionEnded(ending) => {
+            match ending {
+                Ending::Done => state.end(NodeId::RUN, &Outcome::Done)?,
+                Ending::NeedsPerson(_) => state.attention = None,
+                _ => {}
+            }
+            state.ending = Some(ending.clone());
+        }
+
+        Event::StepStarted { node, parent, step, label } => {
+            state.start(*node, *parent, NodeKind::Step(step.clone()), label)?
+        }
+        Event::RoundStarted { node, parent, label } => {
+            let index = state.open_mut(*parent)?.children.len();
+            state.start(*node, *parent, NodeKind::Round(index), label)?;
+        }
+        Event::Reopened { node } => state.reopen(*node)?,
+        Event::RetryScheduled { node, in_ms } => {
+            let node = state.open_mut(*node)?;
+            node.timer_ms = at.clock_ms.saturating_add(*in_ms);
+            node.work.retry_at_ms = Some(node.timer_ms);
+            node.work.retries += 1;
+            node.queue_failed_children();
+        }
+        Event::Admitted { node } => state.open_mut(*node)?.admitted = true,
+        Event::Bound { node, value } => state.open_mut(*node)?.bound = Some(value_of(value)),
+        Event::Gave { node: NodeId::RUN, value } => state.outputs = Some(value.clone()),
+        Event::Gave { node, value } => state.open_mut(*node)?.gave = Some(value_of(value)),
+        Event::Asked { node, question } => {
+            state.open_mut(*node)?.work.asking =
+                Some(Box::new(Asking { question: question.clone(), since: at, answer: None }));
+        }
+        Event::Answered { node, answer, .. } => {
+            let asking = state.open_mut(*node)?.work.asking.as_mut();
+            asking.ok_or(Inconsistent { node: *node, problem: "has no question" })?.answer =
+                Some(answer.clone());
+        }
+        Event::Concluded { done, message, .. } => {
+            *(if *done { &mut state.conclusion } else { &mut state.attention }) =
+                Some(message.clone());
+        }
+        Event::LoopStopped { node, why } => state.open_mut(*node)?.loop_end = Some(*why),
+        Event::Closing { node, outcome, exceeded } => {
+            state.open_mut(*node)?.sharing_mut().closing = Some((outcome.clone(), *exceeded));
+        }
+        Event::Ended { node, outcome, exceeded, forfeited } => {
+            state.end(*node, outcome)?;
+            state.node_mut(*node).exceeded = *exceeded;
+            if let Some(pool) = state.pool(state.node(*node)).map(|pool| pool.id) {
+                state.node_mut(pool).forfeited += *forfeited;
+            }
+        }
+
+        Event::Watching(globs) => {
+            state.watched.push(globs.clone());
+            state.clean = None;
+        }
+        Event::AttemptStarted { node, from, afresh } => {
+            state.open_mut(*node)?.begin_attempt(at, from, *afresh)
+        }
+        Event::AttemptJudged { node, verdict } => {
+            state.attempt_mut(*node)?.verdict = Some(verdict.clone())
+        }
+        Event::AttemptEnded { node, retry_in_ms } => {
+            state.attempt_mut(*node)?.ended = true;
+            let work = &mut state.node_mut(*node).work;
+            work.retry_at_ms = retry_in_ms.map(|wait| at.clock_ms.saturating_add(wait));
+            work.retries += u32::from(retry_in_ms.is_some());
+        }
+
+        Event::ActionStarted { node, action } => state.take_off(*node, action)?,
+        Event::ConversationOpened { node, conversation, .. } => {
+            state.attempt_mut(*node)?.conversation = Some(conversation.clone())
+        }
+        Event::Spent { node, total } => {
+            let before = std::mem::replace(&mut state.flight_mut(*node)?.spend, *total);
+            state.charge(*node, Spend::default(), before.usd, total.usd);
+        }
+        Event::CancelRequested { node, reason } => state.flight_mut(*node)?.cancel = Some(*reason),
+        Event::ActionEnded { node, outcome } => state.land(*node, outcome)?,
+    }
+    Ok(())
+}
+
+impl State {
+    fn node_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.nodes[id.0 as usize]
+    }
+
+    fn open_mut(&mut self, node: NodeId) -> Result<&mut Node, Inconsistent> {
+        if !self.open.contains(&node) {
+            return Err(Inconsistent { node, problem: "is not open" });
+        }
+        Ok(self.node_mut(node))
+    }
+
+    fn attempt_mut(&mut self, node: NodeId) -> Result<&mut Attempt, Inconsistent> {
+        let attempt = self.open_mut(node)?.work.attempt.as_deref_mut();
+        attempt.ok_or(Inconsistent { node, problem: "has no attempt" })
+    }
+
+    fn flight_mut(&mut self, node: NodeId) -> Result<&mut Flight, Inconsistent> {
+        let flight = self.open_mut(node)?.work.flight.as_deref_mut();
+        flight.ok_or(Inconsistent { node, problem: "has nothing in flight" })
+    }
+}
+
+impl Node {
+    fn sharing_mut(&mut self) -> &mut Sharing {
+        self.sharing.get_or_insert_default()
+    }
+}

@@ -1,0 +1,152 @@
+//! Steps that run others at once, and the private copies that keep those apart.
+//!
+//! A reader, or a writing branch with concurrent siblings, forks a copy when it is admitted and seals
+//! it when it ends. Once all the branches have ended, their step merges what the successful ones
+//! changed. A failed branch keeps its edits to itself until it is reopened and succeeds.
+
+use lanework_workflow::{Access, ForEachStep, Step, StepKind, Workspace, limits};
+
+use super::flow::misfit;
+use super::{Plan, broken};
+use crate::scope::Names;
+use crate::state::has_attempts;
+use crate::{Action, Event, Node, State};
+
+impl<'a> Plan<'a> {
+    pub(super) fn advance_parallel(&mut self, node: &'a Node, step: &Step) {
+        let unstarted = step
+            .children()
+            .iter()
+            .skip(node.cursor)
+            .filter(|branch| !node.child_by_step.contains_key(&branch.id));
+        let unstarted: Vec<&Step> = unstarted.filter(|_| self.state.conclusion.is_none()).collect();
+        if self.reopens(node, usize::MAX) {
+            return;
+        }
+        if unstarted.is_empty() {
+            self.join(node, step);
+        } else if self.admits_work() {
+            unstarted.into_iter().for_each(|branch| self.start_step(node, branch));
+        }
+    }
+
+    pub(super) fn advance_for_each(&mut self, node: &'a Node, step: &Step, each: &ForEachStep) {
+        let state = self.state;
+        let Some(items) = &node.bound else {
+            return match each.items.evaluate(state.context(
+                state.scope(node),
+                &each.items.uses,
+                Names::new(),
+            )) {
+                Ok(value)
+                    if value
+                        .as_array()
+                        .is_some_and(|items| items.len() <= limits::MAX_ITERATIONS as usize) =>
+                {
+                    self.record(Event::Bound { node: node.id, value });
+                }
+                Ok(value) => self.fail(
+                    node,
+                    step,
+                    misfit("`forEach`", &value, "a list of up to a million items"),
+                    None,
+                ),
+                Err(error) => self.fail(node, step, broken("`forEach`", &error), None),
+            };
+        };
+        let room = (each.limit as usize).saturating_sub(node.open_children);
+        let unstarted =
+            node.children.len()..items.len().filter(|_| state.conclusion.is_none()).unwrap_or(0);
+        if self.reopens(node, room) {
+            return;
+        }
+        if unstarted.is_empty() {
+            self.join(node, step);
+        } else if self.admits_new_work() {
+            unstarted.take(room).for_each(|index| self.start_round(node, format!("[{index}]")));
+        }
+    }
+
+    fn join(&mut self, node: &'a Node, step: &Step) {
+        match node.sharing.as_deref() {
+            _ if node.open_children > 0 => {}
+            Some(sharing) if let Some(change) = &sharing.unapplied => {
+                self.start(node, Action::Apply(change.clone()))
+            }
+            Some(sharing) if !sharing.conflicts.is_empty() => {
+                self.start(node, Action::Resolve(sharing.conflicts.clone()))
+            }
+            Some(sharing) if !sharing.unmerged.is_empty() => {
+                let mut branches = sharing.unmerged.clone();
+                branches.sort_unstable();
+                self.start(node, Action::Merge { branches });
+            }
+            _ if self.answers_for_failure(node, Some(step)) => {}
+            _ => self.succeed(node, step, None),
+        }
+    }
+
+    /// Whether `node` has the private copy that it needs, if any. If not, this sees to it.
+    pub(super) fn has_its_copy(&mut self, node: &Node) -> bool {
+        let state = self.state;
+        let Some(merges) = node.copy().is_none().then(|| copy_merges(state, node)).flatten() else {
+            return true;
+        };
+        if self.admits_work() {
+            let is_free =
+                |slot: &u32| !state.slots.contains(slot) && !self.new_slots.contains(slot);
+            let own = node.sharing.as_ref().and_then(|sharing| sharing.slot);
+            let slot = own.or_else(|| (0..).find(is_free)).unwrap_or_default();
+            self.new_slots.insert(slot);
+            self.start(node, Action::Fork { slot, merges });
+        }
+        false
+    }
+}
+
+/// Whether the copy that `node` needs is a writer's. `None` if it needs none.
+fn copy_merges(state: &State, node: &Node) -> Option<bool> {
+    state.workflow.native.as_ref()?;
+    if state
+        .step(node)
+        .is_some_and(|step| has_attempts(step) && step.access() == Some(Access::Read))
+    {
+        return Some(false);
+    }
+    // Edits from before the workflow was changed must still come back.
+    if node.sealed().is_some() {
+        return Some(true);
+    }
+    let owner = state.step(state.parent(node)?)?;
+    let writes = || state.step(node).unwrap_or(owner).access() == Some(Access::Write);
+    (node.open_children == 0 && overlap(owner) == Some(Overlap::Private) && writes())
+        .then_some(true)
+}
+
+#[derive(PartialEq)]
+enum Overlap {
+    Private,
+    Shared,
+}
+
+/// How the branches of `step` keep apart, if several can be at the files at once.
+fn overlap(step: &Step) -> Option<Overlap> {
+    let (overlaps, shared) = match &step.kind {
+        StepKind::Parallel(all) => {
+            (all.steps.iter().filter_map(Step::access).nth(1).is_some(), all.shared)
+        }
+        StepKind::ForEach(each) => (each.limit > 1, each.shared),
+        _ => return None,
+    };
+    overlaps.then_some(if shared { Overlap::Shared } else { Overlap::Private })
+}
+
+/// Whether `node` is alone at work in a workspace that the run owns, so that its files can be
+/// checkpointed and put back.
+pub(super) fn keeps_history(state: &State, node: &Node) -> bool {
+    let is_apart =
+        |outer: &Node| outer.copy().is_some() || state.step(outer).and_then(overlap).is_some();
+    state.workflow.native.as_ref().is_none_or(|native| {
+        native.workspace == Workspace::Fresh && !state.lineage(node).any(is_apart)
+    })
+}
