@@ -2,6 +2,7 @@
 
 use std::os::fd::OwnedFd;
 
+use gix::ObjectId;
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 use rustix::fs::{FileType, Stat, readlinkat};
@@ -31,7 +32,7 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
-    fn of(stat: &Stat) -> Stamp {
+    pub(crate) fn of(stat: &Stat) -> Stamp {
         let nanos =
             |seconds: i64, nanos: i64| seconds.saturating_mul(1_000_000_000).saturating_add(nanos);
         Stamp {
@@ -46,7 +47,7 @@ impl Stamp {
 
     /// Whether any write after `now` must give the file another stamp. One that was changed in the
     /// current tick could be rewritten within it and look just the same.
-    fn is_settled(&self, now: &Stamp) -> bool {
+    pub(crate) fn is_settled(&self, now: &Stamp) -> bool {
         let margin = if self.device == now.device { 0 } else { LONGEST_TICK_NANOS };
         self.changed.saturating_add(margin) < now.changed
     }
@@ -79,6 +80,12 @@ impl<'a> Capture<'a> {
             tree.0.insert(listing.path, directory);
         }
         Ok((tree, ignore_files))
+    }
+
+    /// Brings `cache` up to date with the walk, and stages it.
+    pub(crate) fn update(&mut self, walk: Walk, cache: &mut Tree) -> Result<ObjectId> {
+        *cache = self.tree(walk, std::mem::take(cache))?.0;
+        cache.stage(self.objects)
     }
 
     fn directory(&mut self, listing: &mut Listing, before: Directory) -> Result<Directory> {

@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// Why a checkpoint or a restore failed. Each message includes its cause.
+/// Why a call failed. Each message includes its cause.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -21,6 +21,20 @@ pub enum Error {
         path.display()
     )]
     RepositoryInTheWay { path: PathBuf },
+    #[error("{} is not a finished private copy; fill it again", path.display())]
+    NotACopy { path: PathBuf },
+    #[error(
+        "{} cannot be a private copy, as it holds {}; choose another folder",
+        path.display(),
+        holds.display()
+    )]
+    CopyWouldErase { path: PathBuf, holds: PathBuf },
+    #[error("revision {revision:?} needs a git repository at {}: {reason}", path.display())]
+    NoRepository { revision: String, path: PathBuf, reason: String },
+    #[error("the repository at {} has no commit {revision:?}; see `git log --all`", path.display())]
+    UnknownRevision { revision: String, path: PathBuf },
+    #[error("cannot read the repository at {}: {problem}", path.display())]
+    Repository { path: PathBuf, problem: String },
 }
 
 impl Error {

@@ -13,22 +13,46 @@
 //!
 //! Each checkpoint also records the `.gitignore` files it obeyed, selected or not. A restore obeys
 //! those, so later edits to the rules can neither expose an ignored file nor hide a new one.
+//!
+//! # Private copies
+//!
+//! Work can also be done in copies of the work tree, and merged back: [`Store::snapshot`],
+//! [`Store::fill_copy`], [`Store::merge`], [`Store::apply`]. Snapshots follow the repository that
+//! the work tree is in, if any: its outer ignore rules hold, and its tracked files always count.
+//! That repository is only read, and without locks.
 
+mod apply;
 mod capture;
 mod commit;
+mod conflict;
+mod copy;
+mod diff;
 mod disk;
 mod error;
+mod fill;
+mod git_dir;
+mod ignoring;
+mod merge;
 mod objects;
 mod path;
+mod place;
+mod program;
+mod receipt;
 mod refs;
+mod repository;
 mod restore;
+mod revision;
 mod rules;
 mod store;
 mod tree;
 mod walk;
 mod work_tree;
+mod write;
 
 pub use commit::{CommitId, NewCommit};
+pub use conflict::{Conflict, is_resolved};
 pub use error::Error;
+pub use merge::{Branch, Merged};
+pub use place::Place;
 pub use store::{Restored, Store};
 pub use walk::{Selection, list_files};

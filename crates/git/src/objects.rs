@@ -139,7 +139,7 @@ impl Objects {
     }
 
     /// A damaged object counts as absent, so it is written afresh.
-    fn holds(&mut self, id: ObjectId, kind: Kind) -> bool {
+    pub(crate) fn holds(&mut self, id: ObjectId, kind: Kind) -> bool {
         if self.sound.contains(&(id, kind)) {
             return true;
         }

@@ -23,6 +23,21 @@ pub(crate) fn to_native(path: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(path.strip_suffix(b"/").unwrap_or(path)))
 }
 
+/// The directories above `path`, outermost first, from the root on. A directory is among its own.
+pub(crate) fn ancestors(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let ends = path.find_iter("/").map(|slash| slash + 1);
+    std::iter::once(0).chain(ends).map(|end| &path[..end])
+}
+
+pub(crate) fn to_text(path: &[u8]) -> String {
+    String::from_utf8_lossy(path).into_owned()
+}
+
+/// Whether a tree may have an entry with this name.
+pub(crate) fn is_storable(name: &[u8]) -> bool {
+    !(matches!(name, b"" | b"." | b"..") || name.contains(&b'/') || is_dot_git(name))
+}
+
 /// Whether `name` is `.git`, or means it on some file system. Git refuses all of those.
 pub(crate) fn is_dot_git(name: &[u8]) -> bool {
     const EVERYWHERE: Options =

@@ -3,23 +3,20 @@
 //! A plan depends only on the target and on what is there now, so after a kill the next one carries
 //! on from wherever the last one stopped.
 
-use std::fs::File;
 use std::io;
-use std::ops::Bound;
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
 
 use gix::objs::Kind;
-use gix::objs::tree::EntryKind;
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, fchmod, openat, symlinkat, unlinkat};
+use rustix::fs::{AtFlags, FileType, unlinkat};
 
 use crate::capture::Capture;
 use crate::error::{Error, Result};
 use crate::objects::Objects;
-use crate::path;
-use crate::tree::{Content, Files};
+use crate::tree::{Content, Files, has_any_under};
 use crate::walk::Walk;
 use crate::work_tree::{Descent, WorkTree, file_type, lstat, unless_changed};
+use crate::{path, write};
 
 pub(crate) struct Plan<'a> {
     work_tree: &'a WorkTree,
@@ -149,12 +146,8 @@ impl<'a> Plan<'a> {
 
     /// Removes `directory` and its parents, for as long as they are empty and the target lacks them.
     fn remove_emptied(&self, mut directory: &[u8]) {
-        let is_wanted = |directory: &[u8]| {
-            let mut after =
-                self.target.range::<[u8], _>((Bound::Included(directory), Bound::Unbounded));
-            directory.is_empty()
-                || after.next().is_some_and(|(path, _)| path.starts_with(directory))
-        };
+        let is_wanted =
+            |directory: &[u8]| directory.is_empty() || has_any_under(&self.target, directory);
         while !is_wanted(directory) && self.remove(directory).is_ok() {
             directory = path::split(directory).0;
         }
@@ -172,24 +165,6 @@ impl<'a> Plan<'a> {
         let old = lstat(directory, name).map_err(failed)?;
         // Always a new file: writing to the old one would reach its hard links too.
         unless_changed(unlinkat(directory, name, AtFlags::empty())).map_err(failed)?;
-        if content.kind == EntryKind::Link {
-            let target = objects.read(content.id, Kind::Blob)?;
-            return symlinkat(target, directory, name).map_err(|cause| failed(cause.into()));
-        }
-        // Git knows only the executable bit, so a private file keeps the rest of its permissions.
-        let old = old.filter(|stat| file_type(stat) == FileType::RegularFile);
-        let access = old.map_or(0o666, |stat| stat.st_mode & 0o666);
-        let execute = if content.kind == EntryKind::BlobExecutable {
-            0o100 | (access & 0o044) >> 2
-        } else {
-            0
-        };
-        let mode = Mode::from_raw_mode(access | execute);
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let file = openat(directory, name, flags, mode).map_err(|cause| failed(cause.into()))?;
-        if old.is_some() {
-            fchmod(&file, mode).map_err(|cause| failed(cause.into()))?;
-        }
-        objects.copy(content.id, Kind::Blob, &mut File::from(file), failed)
+        write::create(objects, directory, name, content, old, failed).map(drop)
     }
 }

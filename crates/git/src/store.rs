@@ -9,6 +9,7 @@ use crate::commit::Snapshot;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::objects::Objects;
+use crate::place::Places;
 use crate::restore::Plan;
 use crate::tree::{Files, Tree, read_files};
 use crate::walk::{Ignore, Walk};
@@ -23,8 +24,9 @@ const IGNORE_REFS: &str = "refs/lanework/ignore";
 /// The caller sees to it that a `git_dir` has one `Store` at a time. Keep it between checkpoints:
 /// it remembers which files it need not read again.
 pub struct Store {
-    work_tree: WorkTree,
-    objects: Objects,
+    pub(crate) work_tree: WorkTree,
+    pub(crate) objects: Objects,
+    pub(crate) places: Places,
     /// The work tree as it was last captured. All of its blobs have been published.
     cache: Tree,
 }
@@ -51,6 +53,7 @@ impl Store {
         Ok(Store {
             work_tree: WorkTree { root, store: Some(store) },
             objects: Objects::new(disk),
+            places: Places::default(),
             cache: Tree::default(),
         })
     }
@@ -120,7 +123,7 @@ impl Store {
         rescue: &NewCommit,
     ) -> Result<Restored, Error> {
         self.batch(rescue, |store| {
-            let Store { work_tree, objects, cache } = store;
+            let Store { work_tree, objects, cache, .. } = store;
             let snapshot = Snapshot::read(objects, target)?;
             let mut wanted = read_files(objects, snapshot.tree)?;
             wanted.retain(|path, _| selection.includes(&String::from_utf8_lossy(path)));
@@ -149,7 +152,7 @@ impl Store {
     }
 
     /// Publishes what `work` stages. If either fails, the store forgets all that it assumed.
-    fn batch<T>(
+    pub(crate) fn batch<T>(
         &mut self,
         commit: &NewCommit,
         work: impl FnOnce(&mut Store) -> Result<T>,
@@ -161,6 +164,7 @@ impl Store {
         let outcome = work(self).and_then(|value| self.objects.disk.publish().map(|()| value));
         if outcome.is_err() {
             self.objects.discard();
+            self.places.forget();
             self.cache = Tree::default();
         }
         outcome
@@ -188,7 +192,11 @@ fn stage_commit(
 }
 
 /// Stages a commit on top of whatever its ref holds, unless that already is the same snapshot.
-fn stack(objects: &mut Objects, snapshot: Snapshot, commit: &NewCommit) -> Result<CommitId> {
+pub(crate) fn stack(
+    objects: &mut Objects,
+    snapshot: Snapshot,
+    commit: &NewCommit,
+) -> Result<CommitId> {
     match refs::read(&objects.disk, &commit.reference)? {
         Some(earlier) if Snapshot::read(objects, &earlier)? == snapshot => {
             objects.disk.rely_on(&objects.disk.root().join(&commit.reference));

@@ -1,6 +1,7 @@
 //! A set of files as git trees. It is kept flat, so that no depth can exhaust the stack.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 
 use gix::ObjectId;
 use gix::hash::Kind::Sha1;
@@ -109,20 +110,47 @@ pub(crate) fn read_files(objects: &Objects, root: ObjectId) -> Result<Files> {
     let mut files = Files::new();
     let mut pending = vec![(Vec::new(), root)];
     while let Some((directory, id)) = pending.pop() {
-        let malformed = || objects.disk.damaged(format!("tree {id} is malformed"));
-        for entry in TreeRefIter::from_bytes(&objects.read(id, Kind::Tree)?, Sha1) {
-            let entry = entry.map_err(|_| malformed())?;
-            let (name, id): (&[u8], _) = (entry.filename, entry.oid.to_owned());
-            if matches!(name, b"" | b"." | b"..") || name.contains(&b'/') || path::is_dot_git(name)
-            {
-                return Err(malformed());
-            }
-            match entry.mode.kind() {
-                EntryKind::Tree => pending.push((path::subdirectory(&directory, name), id)),
-                EntryKind::Commit => return Err(malformed()),
-                kind => drop(files.insert([&directory, name].concat(), Content { kind, id })),
-            }
+        let level = Level::read(objects, Some(id))?;
+        let inner = level.subtrees.into_iter();
+        pending.extend(inner.map(|(name, id)| (path::subdirectory(&directory, &name), id)));
+        for (name, content) in level.files {
+            files.insert([&directory[..], &name].concat(), content);
         }
     }
     Ok(files)
+}
+
+/// What one stored tree holds directly, by name.
+#[derive(Default)]
+pub(crate) struct Level {
+    pub files: Files,
+    pub subtrees: BTreeMap<Vec<u8>, ObjectId>,
+}
+
+impl Level {
+    /// No tree reads as an empty one.
+    pub(crate) fn read(objects: &Objects, tree: Option<ObjectId>) -> Result<Level> {
+        let mut level = Level::default();
+        let Some(tree) = tree else { return Ok(level) };
+        let malformed = || objects.disk.damaged(format!("tree {tree} is malformed"));
+        for entry in TreeRefIter::from_bytes(&objects.read(tree, Kind::Tree)?, Sha1) {
+            let entry = entry.map_err(|_| malformed())?;
+            let (name, id) = (entry.filename.to_vec(), entry.oid.to_owned());
+            if !path::is_storable(&name) {
+                return Err(malformed());
+            }
+            match entry.mode.kind() {
+                EntryKind::Tree => drop(level.subtrees.insert(name, id)),
+                EntryKind::Commit => return Err(malformed()),
+                kind => drop(level.files.insert(name, Content { kind, id })),
+            }
+        }
+        Ok(level)
+    }
+}
+
+/// Whether any of `files` is under `directory`.
+pub(crate) fn has_any_under(files: &Files, directory: &[u8]) -> bool {
+    let mut after = files.range::<[u8], _>((Bound::Included(directory), Bound::Unbounded));
+    after.next().is_some_and(|(path, _)| path.starts_with(directory))
 }

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use rustix::fs::{Dir, FileType};
 
 use crate::error::{Error, Result};
+use crate::ignoring::{Ignoring, Verdict};
 use crate::path;
 use crate::rules::{IGNORE_FILE, Rules, Scope};
 use crate::work_tree::{WorkTree, file_type, lstat, open_directory, open_file, unless_changed};
@@ -28,7 +29,7 @@ pub trait Selection {
     fn may_include_under(&self, dir: &str) -> bool;
 }
 
-struct Everything;
+pub(crate) struct Everything;
 
 impl Selection for Everything {
     fn includes(&self, _: &str) -> bool {
@@ -58,6 +59,8 @@ pub fn list_files(work_tree: &Path, selection: &dyn Selection) -> Result<Vec<Pat
 pub(crate) enum Ignore<'a> {
     Nothing,
     Live,
+    /// The live rules, with what a repository adds to them and takes away.
+    AsGit(&'a Ignoring),
     /// The text of each directory's ignore file.
     Recorded(&'a HashMap<Vec<u8>, Vec<u8>>),
 }
@@ -89,6 +92,8 @@ struct Pending {
     path: Vec<u8>,
     depth: usize,
     scope: Scope,
+    /// It is entered only for the tracked files under it.
+    is_ignored: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -97,7 +102,11 @@ impl<'a> Walk<'a> {
         selection: &'a dyn Selection,
         ignore: Ignore<'a>,
     ) -> Result<Walk<'a>> {
-        let start = Walk::everything_under(work_tree, Rc::new(work_tree.open_root()?), Vec::new());
+        let mut start =
+            Walk::everything_under(work_tree, Rc::new(work_tree.open_root()?), Vec::new());
+        if let (Ignore::AsGit(ignoring), Some(root)) = (ignore, start.pending.first_mut()) {
+            (start.rules, root.scope) = ignoring.outer_rules();
+        }
         Ok(Walk { selection, ignore, ..start })
     }
 
@@ -113,7 +122,13 @@ impl<'a> Walk<'a> {
             selection: &Everything,
             ignore: Ignore::Nothing,
             rules: Rules::default(),
-            pending: vec![Pending { parent, path, depth, scope: Scope::default() }],
+            pending: vec![Pending {
+                parent,
+                path,
+                depth,
+                scope: Scope::default(),
+                is_ignored: false,
+            }],
         }
     }
 
@@ -146,7 +161,7 @@ impl<'a> Walk<'a> {
 
     fn sort_out(
         &mut self,
-        Pending { path, depth, mut scope, .. }: Pending,
+        Pending { path, depth, mut scope, is_ignored, .. }: Pending,
         directory: Rc<OwnedFd>,
         entries: Vec<(Vec<u8>, FileType)>,
     ) -> Result<Listing> {
@@ -154,11 +169,12 @@ impl<'a> Walk<'a> {
             |(name, kind): &(Vec<u8>, _)| name == IGNORE_FILE && *kind == FileType::RegularFile;
         let ignore_text = match self.ignore {
             Ignore::Recorded(texts) => texts.get(&path).cloned(),
-            Ignore::Live if entries.iter().any(is_ignore_file) => read_ignore_file(&directory)
-                .map_err(|cause| {
+            Ignore::Live | Ignore::AsGit(_) if entries.iter().any(is_ignore_file) => {
+                read_ignore_file(&directory).map_err(|cause| {
                     self.work_tree.error("read", &[&path, IGNORE_FILE].concat(), cause)
-                })?,
-            Ignore::Live | Ignore::Nothing => None,
+                })?
+            }
+            Ignore::Live | Ignore::AsGit(_) | Ignore::Nothing => None,
         };
         if let Some(text) = &ignore_text {
             scope = self.rules.add(scope, &path, text);
@@ -168,20 +184,36 @@ impl<'a> Walk<'a> {
         for (name, kind) in entries {
             child.truncate(path.len());
             child.extend_from_slice(&name);
+            let verdict = |is_directory| {
+                let is_matched = is_ignored || self.rules.ignores(scope, &child, is_directory);
+                match self.ignore {
+                    Ignore::AsGit(ignoring) => ignoring.verdict(&child, is_directory, is_matched),
+                    _ if is_matched => Verdict::Ignored,
+                    _ => Verdict::Counts,
+                }
+            };
             match kind {
                 _ if path::is_dot_git(&name) => has_dot_git = true,
                 FileType::Directory => {
                     if self.selection.may_include_under(&String::from_utf8_lossy(&child))
-                        && !self.rules.ignores(scope, &child, true)
+                        && let verdict @ (Verdict::Counts | Verdict::HoldsTracked) = verdict(true)
                     {
                         let (parent, path) =
                             (Rc::clone(&directory), path::subdirectory(&path, &name));
-                        self.pending.push(Pending { parent, path, depth: depth + 1, scope });
+                        let is_ignored = verdict == Verdict::HoldsTracked;
+                        self.pending.push(Pending {
+                            parent,
+                            path,
+                            depth: depth + 1,
+                            scope,
+                            is_ignored,
+                        });
                     }
                 }
                 FileType::RegularFile | FileType::Symlink => {
                     if self.selection.includes(&String::from_utf8_lossy(&child))
-                        && !self.rules.ignores(scope, &child, false)
+                        && verdict(false) == Verdict::Counts
+                        && !matches!(self.ignore, Ignore::AsGit(git) if git.is_debris(&directory, &child))
                     {
                         files.push(name);
                     }
@@ -193,7 +225,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn read_entries(directory: &OwnedFd) -> io::Result<Vec<(Vec<u8>, FileType)>> {
+pub(crate) fn read_entries(directory: &OwnedFd) -> io::Result<Vec<(Vec<u8>, FileType)>> {
     let mut entries = Vec::new();
     for entry in unless_changed(Dir::read_from(directory))?.into_iter().flatten() {
         let Some(entry) = unless_changed(entry)? else { break };
@@ -211,7 +243,7 @@ fn read_entries(directory: &OwnedFd) -> io::Result<Vec<(Vec<u8>, FileType)>> {
     Ok(entries)
 }
 
-fn read_ignore_file(directory: &OwnedFd) -> io::Result<Option<Vec<u8>>> {
+pub(crate) fn read_ignore_file(directory: &OwnedFd) -> io::Result<Option<Vec<u8>>> {
     let Some((file, _)) = open_file(directory, IGNORE_FILE)? else { return Ok(None) };
     let mut text = Vec::new();
     if file.take(MAX_IGNORE_FILE_BYTES + 1).read_to_end(&mut text)? as u64 > MAX_IGNORE_FILE_BYTES {

@@ -1,0 +1,103 @@
+//! A copy's own `.git`, which is made afresh for each use.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use gix::bstr::ByteSlice;
+use gix::index::State;
+use gix::index::entry::Flags;
+use gix::refs::Target;
+
+use crate::error::{Error, Result};
+use crate::ignoring::Ignoring;
+use crate::repository::{Repository, read_if_there};
+use crate::rules::IGNORE_FILE;
+use crate::{Selection, path};
+
+/// An empty repository, so that git looks no further up.
+pub(crate) fn write_empty(copy: &Path) -> Result<()> {
+    write_skeleton(copy)?;
+    write(&copy.join(".git/HEAD"), b"ref: refs/heads/main\n")
+}
+
+fn write_skeleton(copy: &Path) -> Result<()> {
+    let git_dir = copy.join(".git");
+    for directory in ["", "info", "objects", "objects/info", "refs"].map(|name| git_dir.join(name))
+    {
+        fs::create_dir(&directory).map_err(|cause| Error::io("create", &directory, cause))?;
+    }
+    Ok(())
+}
+
+/// One that borrows the user's objects and shows what theirs shows, unless `head` says otherwise.
+pub(crate) fn write_borrowing(
+    copy: &Path,
+    repository: &Repository,
+    head: Option<gix::ObjectId>,
+    ignoring: Ignoring,
+    selection: &dyn Selection,
+) -> Result<()> {
+    write_skeleton(copy)?;
+    let put = |name: &str, bytes: &[u8]| write(&copy.join(".git").join(name), bytes);
+    let refs = repository.refs()?;
+    match head.map_or(refs.head, Target::Object) {
+        Target::Object(id) => put("HEAD", format!("{id}\n").as_bytes())?,
+        Target::Symbolic(name) => {
+            put("HEAD", &[b"ref: ", name.as_bstr().as_bytes(), b"\n"].concat())?
+        }
+    }
+    let lines =
+        refs.names.iter().map(|(name, id)| [format!("{id} ").as_bytes(), name, b"\n"].concat());
+    put("packed-refs", &lines.flatten().collect::<Vec<u8>>())?;
+    if repository.hash != gix::hash::Kind::Sha1 {
+        let format = repository.hash;
+        let config = format!(
+            "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = {format}\n"
+        );
+        put("config", config.as_bytes())?;
+    }
+    put("objects/info/alternates", &quoted_line(&repository.common_dir.join("objects")))?;
+    if let Some(shallow) = read_if_there(&repository.common_dir.join("shallow"))? {
+        put("shallow", &shallow)?;
+    }
+    put("info/exclude", &ignoring.excludes)?;
+    for (directory, text) in &ignoring.above {
+        write(&copy.join(path::to_native(&[directory, IGNORE_FILE].concat())), text)?;
+    }
+    let Some(mut index) = ignoring.index else { return Ok(()) };
+    mark_absent(&mut index, &repository.prefix, selection);
+    let mut bytes = Vec::new();
+    let options = gix::index::write::Options {
+        extensions: gix::index::write::Extensions::None,
+        skip_hash: false,
+    };
+    gix::index::File::from_state(index, "")
+        .write_to(&mut bytes, options)
+        .map_err(|cause| repository.error(cause))?;
+    put("index", &bytes)
+}
+
+/// Tells git not to miss what a copy never has: submodules, and files outside the selection.
+fn mark_absent(index: &mut State, prefix: &[u8], selection: &dyn Selection) {
+    for (entry, file) in index.entries_mut_with_paths() {
+        let is_selected = |file| selection.includes(&String::from_utf8_lossy(file));
+        if entry.mode.is_submodule() || !file.strip_prefix(prefix).is_some_and(is_selected) {
+            entry.flags |= Flags::SKIP_WORKTREE | Flags::EXTENDED;
+        }
+    }
+}
+
+/// Quoted as git reads it, since a path may hold a newline.
+fn quoted_line(path: &Path) -> Vec<u8> {
+    let escaped = path.as_os_str().as_bytes().iter().flat_map(|&byte| match byte {
+        b'"' | b'\\' => vec![b'\\', byte],
+        b'\n' => b"\\n".to_vec(),
+        _ => vec![byte],
+    });
+    [b'"'].into_iter().chain(escaped).chain(*b"\"\n").collect()
+}
+
+fn write(file: &Path, bytes: &[u8]) -> Result<()> {
+    fs::write(file, bytes).map_err(|cause| Error::io("write", file, cause))
+}
