@@ -1,8 +1,8 @@
 //! Loads and checks Lanework workflows.
 //!
 //! [`load`] gives one checked [`Workflow`], or every problem with its place and its fix. Files
-//! become a tree with spans (`document`), which a front end (`hank`) reads with the shared readers
-//! for step fields (`fields`, `sentinel`) under the configuration layers (`config`).
+//! become a tree with spans (`document`), which a front end (`hank` or `native`) reads with the shared
+//! readers for step fields (`fields`, `sentinel`) under the configuration layers (`config`).
 
 mod config;
 mod diagnostics;
@@ -15,6 +15,7 @@ mod hank;
 pub mod limits;
 mod load;
 mod model;
+mod native;
 mod options;
 pub mod prompt;
 mod report;
@@ -24,7 +25,7 @@ pub mod template;
 mod wording;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
-pub use load::load;
+pub use load::{load, locate};
 pub use model::*;
 pub use options::{Environment, Loaded, Overrides, Requirements, Settings, overlay};
 

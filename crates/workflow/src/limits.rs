@@ -34,3 +34,19 @@ pub const MAX_PROCESS_STRING_BYTES: usize = (128 << 10) - 1;
 pub const MAX_MODEL_NAME_BYTES: usize = 512;
 /// Sentinel files, counted each time that a step uses one.
 pub const MAX_SENTINEL_BYTES: usize = 64 << 20;
+
+/// Native steps inside each other, through every `use`. With the next limit, this keeps a workflow
+/// within the 128 levels that a journal can be read back with.
+pub const MAX_STEP_NESTING: usize = 16;
+/// Arrays and objects inside each other in a result's schema, an input or an output.
+pub const MAX_DATA_NESTING: usize = 40;
+/// Used workflows and their templates and schemas, counted at each use.
+pub const MAX_INLINED_BYTES: usize = 64 << 20;
+pub const MAX_AGENTS: u32 = 10_000;
+
+pub const MAX_TEMPLATE_BYTES: usize = 1 << 20;
+/// Blocks inside each other, counting each `elif` as one.
+pub const MAX_TEMPLATE_BLOCKS: usize = 48;
+pub const MAX_TEMPLATE_BRACKETS: usize = 16;
+/// Operators, fields and filters that apply to one another's results.
+pub const MAX_TEMPLATE_OPERATORS: usize = 200;

@@ -11,14 +11,48 @@ use crate::fields::models::Models;
 use crate::fields::refs::Folder;
 use crate::files::{ReadError, read_bytes};
 use crate::report::Report;
-use crate::{Diagnostics, Environment, Loaded, Overrides, Requirements, Workflow, hank};
+use crate::{
+    Diagnostics, Environment, Loaded, Native, Overrides, Requirements, Step, Workflow, hank, native,
+};
 
-const DEFAULT_FILE: &str = "hank.json";
+const HANK_FILE: &str = "hank.json";
+const NATIVE_FILES: [&str; 3] = ["workflow.yaml", "workflow.yml", "workflow.json"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Hank,
+    Native,
+}
+
+/// What a workflow file says, apart from its configuration layer.
+pub(crate) struct Content {
+    pub(crate) name: Option<String>,
+    pub(crate) description: Option<String>,
+    pub(crate) system_prompt: Option<String>,
+    pub(crate) required_env: Vec<String>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) native: Option<Native>,
+}
+
+/// The file that `given` means from `cwd`, as relative as `given` is. A directory means its
+/// `workflow.yaml`, `workflow.yml` or `workflow.json`, or else its `hank.json`.
+pub fn locate(cwd: &Path, given: &Path) -> PathBuf {
+    let path = cwd.join(given);
+    if path.is_dir() {
+        given.join(native_file_in(&path).unwrap_or(HANK_FILE))
+    } else {
+        given.to_owned()
+    }
+}
+
+pub(crate) fn native_file_in(folder: &Path) -> Option<&'static str> {
+    NATIVE_FILES.into_iter().find(|name| folder.join(name).symlink_metadata().is_ok())
+}
 
 /// Reads and checks a workflow with all its configuration layers. Nothing is written.
 ///
-/// `file` is as the user typed it, from `env.cwd`; a directory means its `hank.json`. An `Err`
-/// holds every error, and the warnings too.
+/// `file` is as the user typed it, from `env.cwd`, and may be a directory: see [`locate`]. An
+/// `Err` holds every error, and the warnings too.
 pub fn load(
     file: &Path,
     overrides: &Overrides,
@@ -43,15 +77,16 @@ fn read(
     env: &Environment,
     requirements: Requirements,
 ) -> Option<Loaded> {
-    let given = if env.cwd.join(file).is_dir() { file.join(DEFAULT_FILE) } else { file.to_owned() };
+    let given = locate(&env.cwd, file);
     let name = given.to_string_lossy();
     let opened = open(&env.cwd.join(&given)).map_err(|e| report_unreadable(report, &name, &e)).ok();
     let document = opened
         .as_ref()
         .and_then(|(_, bytes)| Document::parse(report, &name, bytes, Syntax::of(&given)));
-    let root = document.as_ref().and_then(|document| only_hanks(document.root(report)));
+    let root = document.as_ref().map(|document| document.root(report));
+    let format = format_of(&given, root);
 
-    let config = Config::fold(report, root, overrides, env);
+    let config = Config::fold(report, format, root, overrides, env);
     let (root, (path, bytes)) = root.zip(opened)?;
     if path.to_str().is_none() {
         let message = "the file's full path is not UTF-8, so a run could not record it";
@@ -59,7 +94,10 @@ fn read(
     }
     let models = Models::new(report, &config.models, config.model.as_ref());
     let context = Context::new(&config, Folder::new(path.parent()?, given.parent()?), models);
-    let content = hank::read(root, &context, env, requirements)?;
+    let content = match format {
+        Format::Hank => hank::read(root, &context, env, requirements),
+        Format::Native => native::read(root, &path, context, overrides, env, requirements),
+    }?;
 
     let workflow = Workflow {
         name: content.name.unwrap_or_else(|| default_name(&path)),
@@ -70,7 +108,7 @@ fn read(
         models: config.models.into_iter().map(|declaration| declaration.declared).collect(),
         budget: config.budget.budget,
         steps: content.steps,
-        native: None,
+        native: content.native,
     };
     let required_env = content.required_env;
     Some(Loaded {
@@ -88,17 +126,19 @@ fn open(path: &Path) -> Result<(PathBuf, Vec<u8>), ReadError> {
     Ok((folder.canonicalize()?.join(name), bytes))
 }
 
-fn only_hanks(root: Field) -> Option<Field> {
-    match root.peek("steps") {
-        Some(steps) if root.peek("hank").is_none() => steps.reject(
-            "this release cannot run native workflows, whose root has `steps`",
-            "write it as a hank, with its codons under `hank`",
-        ),
-        _ => Some(root),
-    }
+/// The root's keys decide. The file's name only chooses whose errors a broken one gets.
+fn format_of(path: &Path, root: Option<Field>) -> Format {
+    let has = |key| root.is_some_and(|root| root.peek(key).is_some());
+    let looks_native = Syntax::of(path) == Syntax::Yaml || is_native_default(path);
+    if !has("hank") && (has("steps") || looks_native) { Format::Native } else { Format::Hank }
+}
+
+fn is_native_default(path: &Path) -> bool {
+    NATIVE_FILES.iter().any(|name| path.ends_with(name))
 }
 
 fn default_name(path: &Path) -> String {
-    let folder = path.parent().filter(|_| path.ends_with(DEFAULT_FILE)).and_then(Path::file_name);
+    let is_default = path.ends_with(HANK_FILE) || is_native_default(path);
+    let folder = path.parent().filter(|_| is_default).and_then(Path::file_name);
     folder.or(path.file_stem()).unwrap_or_default().to_string_lossy().into_owned()
 }

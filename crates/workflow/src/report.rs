@@ -7,11 +7,14 @@ use std::ops::Range;
 use lanework_types::text::{head, tail};
 
 use crate::diagnostics::{Diagnostic, Diagnostics, Excerpt, Severity};
+use crate::document::strings;
 use crate::limits::MAX_DIAGNOSTICS_KEPT;
 use crate::wording::flat;
 
 const CHARS_BEFORE_MARK: usize = 40;
 const CHARS_FROM_MARK: usize = 70;
+/// Finding a place in a string takes time in proportion to how far in it is.
+const MAX_BYTES_INTO_STRING: usize = 128 << 10;
 
 /// Where something was written: a span of a file, or a flag or variable, and the step around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,6 +84,22 @@ impl Report {
         let outer = site.place.map(|outer| format!("{} > ", places[outer])).unwrap_or_default();
         places.push(outer + &flat(label));
         Site { place: Some(places.len() - 1), ..site }
+    }
+
+    /// Gives `read` the text at `site`.
+    pub(crate) fn written<T>(&self, site: Site, read: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+        read(self.0.borrow().sources.get(site.source)?.text.as_ref()?.get(site.start..site.end)?)
+    }
+
+    /// The place of `part` of the string `value` that is at `site`, or failing that, `site`.
+    pub(crate) fn within(&self, site: Site, value: &str, part: &Range<usize>) -> Site {
+        if part.end > MAX_BYTES_INTO_STRING
+            || self.0.borrow().problems.len() >= MAX_DIAGNOSTICS_KEPT
+        {
+            return site;
+        }
+        let found = self.written(site, |written| strings::find(written, value, part));
+        found.map_or(site, |span| site.at(&(site.start + span.start..site.start + span.end)))
     }
 
     pub(crate) fn error(&self, site: Site, message: impl AsRef<str>, fix: impl AsRef<str>) {

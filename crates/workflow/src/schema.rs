@@ -10,7 +10,12 @@ pub struct Schema(jsonschema::Validator);
 impl Schema {
     /// A `$ref` to a file or a URL is an error: nothing is ever fetched.
     pub fn new(schema: &Value) -> Result<Schema, String> {
-        jsonschema::validator_for(schema).map(Schema).map_err(|error| error.to_string())
+        Schema::compile(schema).map_err(|error| error.to_string())
+    }
+
+    /// An error's instance path is the place in the schema.
+    pub(crate) fn compile(schema: &Value) -> Result<Schema, jsonschema::ValidationError<'static>> {
+        jsonschema::validator_for(schema).map(Schema)
     }
 
     /// What is wrong with `value`, a line for each fault, in words that an agent can act on.

@@ -3,17 +3,21 @@
 mod keys;
 mod variables;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::document::{Document, Field, Shape, Syntax, Value, report_unreadable};
 use crate::fields::models::{self, Declaration, Named};
+use crate::fields::roles::{self, Roles};
 use crate::fields::{self, budget};
 use crate::files::{ReadError, read_bytes};
+use crate::load::Format;
 use crate::report::Report;
 use crate::wording::all_of;
 use crate::{Environment, Overrides, Settings};
 
-const DEFAULT_IDLE_TIMEOUT_SECONDS: u32 = 180;
+const HANK_IDLE_TIMEOUT_SECONDS: u32 = 180;
+const NATIVE_IDLE_TIMEOUT_SECONDS: u32 = 600;
 
 pub(crate) struct Config {
     cwd: PathBuf,
@@ -26,12 +30,18 @@ pub(crate) struct Config {
     pub(crate) refuses_unpriced_models: bool,
     pub(crate) idle_timeout_seconds: u32,
     pub(crate) ignore_rig_failures: bool,
+    /// From the configuration files. They are laid over a workflow's own.
+    pub(crate) roles: Roles,
+    /// From the flags. Each wins even over `model`.
+    pub(crate) role_models: BTreeMap<String, Named>,
+    pub(crate) max_agents: Option<u32>,
 }
 
 impl Config {
     /// `own` is the root of the workflow file, if it could be read.
     pub(crate) fn fold(
         report: &Report,
+        format: Format,
         own: Option<Field>,
         flags: &Overrides,
         env: &Environment,
@@ -43,24 +53,36 @@ impl Config {
             models: Vec::new(),
             budget: budget::Written::default(),
             refuses_unpriced_models: false,
-            idle_timeout_seconds: DEFAULT_IDLE_TIMEOUT_SECONDS,
+            idle_timeout_seconds: match format {
+                Format::Hank => HANK_IDLE_TIMEOUT_SECONDS,
+                Format::Native => NATIVE_IDLE_TIMEOUT_SECONDS,
+            },
             ignore_rig_failures: false,
+            roles: Roles::new(),
+            role_models: BTreeMap::new(),
+            max_agents: None,
         };
         for path in user_file(env).into_iter().chain(["lanework.yaml".into()]) {
             if let Some(document) = config.optional_file(report, &path) {
                 config.apply_lanework_file(document.root(report));
             }
         }
-        if let Some(document) = config.optional_file(report, Path::new("hankweave.json")) {
-            config.apply_layer(document.root(report), keys::HANKWEAVE_FILE);
-        }
-        if let Some(overrides) = own.and_then(|root| root.peek("overrides")) {
-            config.apply_layer(overrides, keys::OVERRIDES);
+        if format == Format::Hank {
+            if let Some(document) = config.optional_file(report, Path::new("hankweave.json")) {
+                config.apply_layer(document.root(report), keys::HANKWEAVE_FILE);
+            }
+            if let Some(overrides) = own.and_then(|root| root.peek("overrides")) {
+                config.apply_layer(overrides, keys::OVERRIDES);
+            }
+        } else if let Some(field) = own.and_then(|root| root.peek("budget")) {
+            config.budget = budget::of_container(field);
         }
         if let Some(list) = own.and_then(|root| root.peek("models")) {
             models::declare(list, Shape::loose, &mut config.models);
         }
-        variables::apply(&mut config, report, &env.vars);
+        if format == Format::Hank {
+            variables::apply(&mut config, report, &env.vars);
+        }
         config.apply_flags(report, flags);
         config
     }
@@ -78,12 +100,19 @@ impl Config {
     }
 
     fn apply_lanework_file(&mut self, root: Field) {
-        if !matches!(root.value(), Value::Null)
-            && let Some(list) =
-                root.object(Shape::strict(&["models"])).and_then(|o| o.get("models"))
-        {
+        if matches!(root.value(), Value::Null) {
+            return;
+        }
+        let Some(file) = root.object(Shape::strict(&["models", "roles", "maxAgents"])) else {
+            return;
+        };
+        if let Some(list) = file.get("models") {
             models::declare(list, Shape::strict, &mut self.models);
         }
+        if let Some(field) = file.get("roles") {
+            roles::declare(field, &mut self.roles);
+        }
+        self.max_agents = file.read("maxAgents", fields::agent_count).or(self.max_agents);
     }
 
     fn apply_layer(&mut self, field: Field, keys: &[&[keys::Key]]) {
@@ -104,10 +133,20 @@ impl Config {
     }
 
     fn apply_flags(&mut self, report: &Report, flags: &Overrides) {
-        let flag = |name, value| Document::single(report.named(name), value);
+        let flag = |name: &str, value| Document::single(report.named(name), value);
         if let Some(model) = &flags.model {
             let flag = flag("--model", Value::Text(model.clone()));
             self.model = models::name(flag.root(report).named("--model"));
+        }
+        for (role, model) in &flags.role_models {
+            let name = format!("--{role}");
+            let flag = flag(&name, Value::Text(model.clone()));
+            let named = models::name(flag.root(report).named(&name));
+            self.role_models.extend(named.map(|named| (role.clone(), named)));
+        }
+        if let Some(count) = flags.max_agents {
+            let flag = flag("--max-agents", Value::Number(count.into()));
+            self.max_agents = fields::agent_count(flag.root(report).named("--max-agents"));
         }
         if let Some(seconds) = flags.idle_timeout_seconds {
             let flag = flag("--shim-idle-timeout", Value::Number(seconds.into()));

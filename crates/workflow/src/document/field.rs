@@ -122,6 +122,19 @@ impl<'a> Field<'a> {
         self.as_text().or_else(|| self.mismatch("text", "write one string in double quotes"))
     }
 
+    /// Text, or a number or boolean as it is written.
+    pub(crate) fn scalar(self) -> Option<String> {
+        match self.value() {
+            Value::Bool(flag) => Some(flag.to_string()),
+            Value::Number(number) => {
+                let as_written =
+                    |text: &str| (text.parse() == Ok(*number)).then(|| text.to_owned());
+                self.report.written(self.site, as_written).or(Some(number.to_string()))
+            }
+            _ => self.text().map(str::to_owned),
+        }
+    }
+
     pub(crate) fn non_empty_text(self) -> Option<&'a str> {
         match self.text()? {
             "" => self.reject(format!("{} is empty", self.subject()), "give it a value"),
@@ -229,6 +242,13 @@ impl<'a> Field<'a> {
 
     pub(crate) fn object(self, shape: Shape) -> Option<Object<'a>> {
         Some(Object::new(self, self.members()?, shape))
+    }
+
+    /// An object of which only `keys` are read, with no word about the others.
+    pub(crate) fn object_in_part(self, keys: &[&'static str]) -> Option<Object<'a>> {
+        let mut members = self.members()?;
+        members.retain(|member| keys.contains(&member.key));
+        Some(Object::new(self, members, Shape::strict(keys)))
     }
 
     /// A loose object whose other keys depend on the word under `tag`, and that word.

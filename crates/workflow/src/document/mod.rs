@@ -3,14 +3,15 @@
 mod field;
 mod json;
 mod object;
+pub(crate) mod strings;
 mod yaml;
 
 use std::ops::Range;
 use std::path::Path;
 
-pub(crate) use field::Field;
+pub(crate) use field::{Field, Member};
 use lanework_types::text::decode;
-pub(crate) use object::{Object, Shape};
+pub(crate) use object::{Hints, Object, Shape};
 
 use crate::files::ReadError;
 use crate::limits::{MAX_NESTING, MAX_VALUES};
@@ -101,6 +102,11 @@ impl Document {
         Document { site, root: Node { span: 0..0, value } }
     }
 
+    /// About its size with every alias written out.
+    pub(crate) fn expanded_bytes(&self) -> usize {
+        self.root.bytes()
+    }
+
     pub(crate) fn root<'a>(&'a self, report: &'a Report) -> Field<'a> {
         Field::root(report, self.site, &self.root)
     }
@@ -119,6 +125,18 @@ pub(crate) fn report_unreadable(report: &Report, name: &str, error: &ReadError) 
 }
 
 impl Node {
+    fn bytes(&self) -> usize {
+        size_of::<Node>()
+            + match &self.value {
+                Value::Text(text) => text.len(),
+                Value::Array(items) => items.iter().map(Node::bytes).sum(),
+                Value::Object(entries) => {
+                    entries.iter().map(|it| it.key.len() + it.node.bytes()).sum()
+                }
+                _ => 0,
+            }
+    }
+
     fn to_json(&self) -> serde_json::Value {
         match &self.value {
             Value::Null => serde_json::Value::Null,

@@ -31,7 +31,9 @@ impl<'k> Shape<'k> {
     }
 
     fn meant_by(self, written: &str) -> Option<&'static str> {
-        let hinted = self.hints.iter().find(|(_, spellings)| spellings.contains(&written));
+        let applies = |key: &str| key.contains('.') || self.keys.contains(&key);
+        let hinted =
+            self.hints.iter().find(|(key, others)| others.contains(&written) && applies(key));
         hinted.map(|(key, _)| *key).or_else(|| nearest(written, self.keys.iter().copied()))
     }
 }

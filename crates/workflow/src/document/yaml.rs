@@ -104,6 +104,14 @@ impl<'a> Builder<'a> {
     fn object(&mut self, depth: usize) -> Result<Value, SyntaxError> {
         let mut entries = Vec::new();
         while let Some(Node { span: key_span, value: key }) = self.node(depth)? {
+            if let Value::Object(_) = key {
+                let message = "YAML reads `{{` at the start of a value as two objects".to_owned();
+                return Err(SyntaxError {
+                    span: key_span,
+                    message,
+                    fix: "put the value in quotes",
+                });
+            }
             let Value::Text(key) = key else {
                 let message = "a key must be text".to_owned();
                 return Err(SyntaxError { span: key_span, message, fix: "put the key in quotes" });

@@ -1,10 +1,12 @@
 //! The budgets of agent steps and of what holds them.
 
+use std::collections::HashSet;
+
 use lanework_types::Usd;
 
 use crate::document::{Field, Object, Shape};
-use crate::report::Site;
-use crate::wording::quote;
+use crate::report::{Report, Site};
+use crate::wording::{nearest, quote};
 use crate::{Allocation, Budget, OnExceeded};
 
 /// Shares such as 0.1 + 0.2 + 0.7 miss 1 by this much at most.
@@ -18,6 +20,26 @@ pub(crate) struct Written {
     pub(crate) share_sites: Vec<(String, Site)>,
     /// It has errors of its own, so advice drawn from it would mislead.
     pub(crate) broken: bool,
+}
+
+impl Written {
+    /// Reports each share that is for none of `ids`, and gives whether the budget is sound.
+    pub(crate) fn shares_are_among(&self, report: &Report, ids: &[&str], noun: &str) -> bool {
+        let known: HashSet<&str> = ids.iter().copied().collect();
+        let mut is_sound = !self.broken;
+        for (id, site) in self.share_sites.iter().filter(|(id, _)| !known.contains(id.as_str())) {
+            if report.is_full() {
+                return false;
+            }
+            let fix = match nearest(id, ids.iter().copied()) {
+                Some(near) => format!("did you mean {}?", quote(near)),
+                None => format!("name a {noun} directly under this budget"),
+            };
+            report.error(*site, format!("the share {} is not for a direct child", quote(id)), fix);
+            is_sound = false;
+        }
+        is_sound
+    }
 }
 
 pub(crate) fn dollars(field: Field) -> Option<Usd> {
@@ -49,6 +71,11 @@ pub(crate) fn of_agent(field: Field) -> Written {
         written.budget.max_output_tokens = object.read("maxOutputTokens", Field::positive_whole);
         written.budget.max_context_tokens = object.read("maxContextTokens", Field::positive_whole);
     })
+}
+
+/// For a step that is no agent and holds no others.
+pub(crate) fn plain(field: Field) -> Written {
+    read(field, Shape::strict(&["maxDollars", "maxTimeSeconds", "onExceeded"]), |_, _| {})
 }
 
 pub(crate) fn of_container(field: Field) -> Written {

@@ -3,19 +3,22 @@
 //! Each reports what is wrong and gives what it could read. A load with any error is discarded
 //! whole, so a reader never has to carry a failure upward.
 
+pub(crate) mod agent;
 pub(crate) mod budget;
 pub(crate) mod globs;
 pub(crate) mod models;
 pub(crate) mod process;
 pub(crate) mod prompts;
 pub(crate) mod refs;
+pub(crate) mod requirements;
 pub(crate) mod rig;
+pub(crate) mod roles;
 
 use std::cell::Cell;
 
 use crate::config::Config;
 use crate::document::{Field, Object, Shape};
-use crate::limits::MAX_ID_BYTES;
+use crate::limits::{MAX_AGENTS, MAX_ID_BYTES};
 use crate::wording::quote;
 use crate::{Exhaust, OnFailure, Output, Retry, sentinel};
 
@@ -88,6 +91,10 @@ pub(crate) fn idle_timeout(field: Field) -> Option<u32> {
     field.whole(1..=1800)
 }
 
+pub(crate) fn agent_count(field: Field) -> Option<u32> {
+    field.whole(1..=MAX_AGENTS)
+}
+
 /// `onFailure` with its `retryConfig`.
 pub(crate) fn on_failure(step: &Object) -> Option<OnFailure> {
     const RETRY: Shape = Shape::loose(&["maxAttempts", "delayMs", "maxDelayMs"]);
@@ -114,7 +121,7 @@ pub(crate) fn on_failure(step: &Object) -> Option<OnFailure> {
 }
 
 /// `exhaustWithPrompt` with its `maxExtensions`.
-pub(crate) fn exhaust(step: &Object) -> Option<Exhaust> {
+fn exhaust(step: &Object) -> Option<Exhaust> {
     let most = step.read("maxExtensions", Field::positive_whole).unwrap_or(100);
     Some(Exhaust {
         prompt: step.filled("exhaustWithPrompt")?.text()?.to_owned(),
@@ -123,7 +130,7 @@ pub(crate) fn exhaust(step: &Object) -> Option<Exhaust> {
 }
 
 /// One item of `outputFiles`.
-pub(crate) fn output(field: Field, context: &Context) -> Option<Output> {
+fn output(field: Field, context: &Context) -> Option<Output> {
     let output = field.object(Shape::strict(&["copy", "beforeCopy"]))?;
     let command = |item: Field| {
         let item = item.object(Shape::loose(&["type", "command"]))?;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use lanework_models::{Catalog, Declared, Model, UnknownModel};
 
+use crate::Severity;
 use crate::document::{Field, Object, Shape};
 use crate::limits::{MAX_DECLARED_MODELS, MAX_MODEL_NAME_BYTES};
 use crate::report::{Report, Site};
@@ -88,6 +89,15 @@ fn rate(cost: &Object, spellings: &[&str]) -> Option<f64> {
     first.number("a price of 0 or more, in dollars per million tokens", |rate| rate >= 0.0)
 }
 
+/// For a model under a dollar limit.
+pub(crate) fn report_unpriced(report: &Report, severity: Severity, site: Site, model: &Model) {
+    let message = format!(
+        "{} has no known price, so a dollar limit holds only if its agent reports costs",
+        quote(&model.written)
+    );
+    report.add(severity, site, &message, "give its price under `models`");
+}
+
 impl Models {
     pub(crate) fn new(report: &Report, all: &[Declaration], forced: Option<&Named>) -> Models {
         let catalog = Catalog::new(all.iter().map(|each| each.declared.clone()).collect());
@@ -130,6 +140,11 @@ impl Models {
                 None
             }
         }
+    }
+
+    /// The model that replaces every step's own, or if there is none, the one that is `named`.
+    pub(crate) fn resolve_unless_forced(&self, report: &Report, named: &Named) -> Option<Model> {
+        self.forced.clone().unwrap_or_else(|| self.resolve(report, named))
     }
 
     /// The model that `step` runs on. Under an override its own may be missing or unknown.

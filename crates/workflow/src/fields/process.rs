@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::document::{Field, Object, Shape};
+use crate::document::{Field, Member, Object, Shape};
 use crate::limits::MAX_PROCESS_STRING_BYTES;
 use crate::wording::quote;
 
@@ -24,7 +24,7 @@ pub(crate) fn command<'a, T: Copy>(
     let command = command.object(Shape::loose(&["run", "workingDirectory"]))?;
     let directory = command.read("workingDirectory", |field| field.choice(directories));
     let field = command.require("run", "\"make\"")?;
-    let run = passable(field, 0)?;
+    let run = passable(field, field.text()?, 0)?;
     if run.trim().is_empty() {
         return field.reject("the command is blank", "write a command, or remove the item");
     }
@@ -34,14 +34,20 @@ pub(crate) fn command<'a, T: Copy>(
 pub(crate) fn env(field: Field) -> Option<BTreeMap<String, String>> {
     let mut vars = BTreeMap::new();
     for member in field.members()? {
-        if !is_variable_name(member.key) {
-            field.report.error(member.key_site, bad_name(member.key), NAME_FIX);
-        }
-        if let Some(value) = passable(member.field, member.key.len() + 1) {
-            vars.insert(member.key.to_owned(), value.to_owned());
+        let (name, field) = (env_name(member), member.field);
+        if let Some(value) = field.text().and_then(|text| passable(field, text, name.len() + 1)) {
+            vars.insert(name.to_owned(), value.to_owned());
         }
     }
     Some(vars)
+}
+
+/// The key of one member of an `env`, which is reported if it can be no variable's name.
+pub(crate) fn env_name(member: Member<'_>) -> &str {
+    if !is_variable_name(member.key) {
+        member.field.report.error(member.key_site, bad_name(member.key), NAME_FIX);
+    }
+    member.key
 }
 
 /// The name of an environment variable, without the spaces around it.
@@ -60,8 +66,8 @@ fn bad_name(name: &str) -> String {
     format!("{} cannot be the name of an environment variable", quote(name))
 }
 
-fn passable(field: Field<'_>, bytes_before: usize) -> Option<&str> {
-    let text = field.text()?;
+/// `text`, which is written at `field`, if a process can be given it.
+pub(crate) fn passable<'t>(field: Field, text: &'t str, bytes_before: usize) -> Option<&'t str> {
     let (fault, fix) = if text.contains('\0') {
         ("holds a NUL", "remove the `\\u0000`")
     } else if bytes_before + text.len() > MAX_PROCESS_STRING_BYTES {

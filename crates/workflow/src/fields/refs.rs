@@ -88,6 +88,17 @@ pub(crate) fn spelling_fault(path: &str) -> Option<(&'static str, &'static str)>
 }
 
 impl Ref<'_> {
+    /// The file called `name` in this folder.
+    pub(crate) fn inside(self, name: &str) -> Option<Self> {
+        let shown = Path::new(&self.shown).join(name).to_string_lossy().into_owned();
+        let path = self.path.join(name);
+        if path.is_symlink() {
+            let message = format!("{} is a symbolic link", quote(&shown));
+            return self.field.reject(message, "replace it with what it points to");
+        }
+        Some(Ref { path, shown, relative: self.relative.join(name), ..self })
+    }
+
     pub(crate) fn report(&self, what: &str, error: &ReadError) {
         let detail = match error {
             ReadError::NotText(bad) => format!(" at line {}", bad.readable.split('\n').count()),

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::items::{Codon, Item};
 use crate::config::Config;
 use crate::fields::budget::{SHARE_TOLERANCE, Written, percent};
+use crate::fields::models::report_unpriced;
 use crate::report::Report;
-use crate::wording::{nearest, quote};
 use crate::{Allocation, Budget, OnExceeded, OnFailure, Severity};
 
 pub(super) fn check(report: &Report, config: &Config, items: &[Item]) {
@@ -32,19 +32,7 @@ fn check_container(report: &Report, container: &Written, children: &[Item]) {
     // A child whose id is unreadable may be the one that a share names.
     let ids: Option<Vec<&str>> = children.iter().map(|child| child.id).collect();
     let Some(ids) = ids.filter(|ids| !ids.is_empty()) else { return };
-    let known: HashSet<&str> = ids.iter().copied().collect();
-    let mut is_sound = !container.broken;
-    for (id, site) in container.share_sites.iter().filter(|(id, _)| !known.contains(id.as_str())) {
-        if report.is_full() {
-            return;
-        }
-        let fix = match nearest(id, ids.iter().copied()) {
-            Some(near) => format!("did you mean {}?", quote(near)),
-            None => "name a codon or loop directly under this budget".to_owned(),
-        };
-        report.error(*site, format!("the share {} is not for a direct child", quote(id)), fix);
-        is_sound = false;
-    }
+    let is_sound = container.shares_are_among(report, &ids, "codon or loop");
     if !is_sound || container.budget.max_usd.is_none() {
         return;
     }
@@ -121,11 +109,7 @@ impl CodonChecker<'_> {
             let refuses = self.config.refuses_unpriced_models;
             let severity = if refuses { Severity::Error } else { Severity::Warning };
             let site = self.config.model.as_ref().map_or(item.site("model"), |forced| forced.site);
-            let message = format!(
-                "{} has no known price, so a dollar limit holds only if its agent reports costs",
-                quote(&model.written)
-            );
-            self.report.add(severity, site, &message, "give its price under `models`");
+            report_unpriced(self.report, severity, site, model);
         }
     }
 }

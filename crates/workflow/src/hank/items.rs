@@ -5,10 +5,10 @@ use lanework_types::text::excerpt;
 
 use crate::document::{Field, Object, Shape};
 use crate::fields::globs::{self, Use};
-use crate::fields::{self, Context, budget, process, prompts, rig};
+use crate::fields::{self, Context, budget, process, prompts};
 use crate::limits::MAX_ITERATIONS;
 use crate::report::Site;
-use crate::{AgentStep, Brief, LoopStep, OnFailure, Step, StepKind, Until, sentinel};
+use crate::{AgentStep, Brief, LoopStep, OnFailure, Step, StepKind, Until};
 
 const CODON: Shape = Shape::strict(&[
     "type",
@@ -229,9 +229,8 @@ fn terminate_on(field: Field) -> Option<Until> {
 fn read_codon(codon: &Object, in_loop: bool, context: &Context) -> Codon {
     codon.read("type", |field| field.word(&["codon", "loop"]));
     let model = context.models.of_step(codon);
-    let continues = codon
-        .require("continuationMode", "\"fresh\"")
-        .and_then(|field| field.choice(&[("fresh", false), ("continue-previous", true)]));
+    let continues =
+        codon.require("continuationMode", "\"fresh\"").and_then(fields::agent::continues);
     let on_failure = fields::on_failure(codon);
     if in_loop && on_failure == Some(OnFailure::Abort) {
         let fix = "set `onFailure` to `retry` or `ignore` if the loop should outlast a failure";
@@ -239,34 +238,24 @@ fn read_codon(codon: &Object, in_loop: bool, context: &Context) -> Codon {
         site.warn("a failure of this codon in any iteration ends the whole run", fix);
     }
     let prompt = prompts::user(codon, context);
-    let system_keys = ["appendSystemPromptFile", "appendSystemPromptText"];
-    let system_prompt = prompts::system(codon, system_keys, context);
-    let rig = codon.get("rigSetup").map(|field| rig::list(field, in_loop, context));
-    let checkpointed =
-        codon.get("checkpointedFiles").map(|f| globs::list(f, Use::Checkpoint, context));
     let env = codon.read("env", process::env);
-    let outputs = codon.items("outputFiles").into_iter().filter_map(|f| fields::output(f, context));
-    let outputs = outputs.collect();
-    let sentinels = codon.get("sentinels").map(|field| sentinel::list(field, context));
-    let exhaust = fields::exhaust(codon);
-    let auto_compact = codon.read("autoCompact", Field::flag);
-    let idle_timeout = codon.read("shimIdleTimeout", fields::idle_timeout);
+    let shared = fields::agent::read(codon, in_loop, context);
 
-    let exhausts = exhaust.is_some();
+    let exhausts = shared.exhaust.is_some();
     let step =
         model.clone().zip(prompt).zip(continues).map(|((model, prompt), continues)| AgentStep {
             model,
             prompt: Brief::Prompt(prompt),
-            system_prompt,
+            system_prompt: shared.system_prompt,
             continues,
-            rig,
-            checkpointed: checkpointed.unwrap_or_default(),
+            rig: shared.rig,
+            checkpointed: shared.checkpointed,
             env: env.unwrap_or_default(),
-            outputs,
-            sentinels: sentinels.unwrap_or_default(),
-            exhaust,
-            auto_compact: auto_compact.unwrap_or(false),
-            idle_timeout_seconds: idle_timeout.unwrap_or(context.config.idle_timeout_seconds),
+            outputs: shared.outputs,
+            sentinels: shared.sentinels,
+            exhaust: shared.exhaust,
+            auto_compact: shared.auto_compact.unwrap_or(false),
+            idle_timeout_seconds: shared.idle_timeout_seconds,
             extras: Default::default(),
         });
     let lacks_checkpoints = codon.lacks_all(&["checkpointedFiles"]);

@@ -4,12 +4,12 @@ mod budgets;
 mod conversations;
 mod identities;
 mod items;
-mod requirements;
 
 use crate::document::{Field, Shape, Value};
-use crate::fields::{Context, prompts};
+use crate::fields::{Context, prompts, requirements};
 use crate::limits::MAX_STEPS;
-use crate::{Environment, Requirements, Step};
+use crate::load::Content;
+use crate::{Environment, Requirements};
 
 const ROOT: Shape = Shape::strict(&[
     "$schema",
@@ -29,15 +29,6 @@ const ROOT: Shape = Shape::strict(&[
     ("meta.name", &["name"]),
     ("meta.description", &["description"]),
 ]);
-
-/// What a workflow file says, apart from its configuration layer.
-pub(crate) struct Content {
-    pub(crate) name: Option<String>,
-    pub(crate) description: Option<String>,
-    pub(crate) system_prompt: Option<String>,
-    pub(crate) required_env: Vec<String>,
-    pub(crate) steps: Vec<Step>,
-}
 
 pub(crate) fn read(
     root: Field,
@@ -77,6 +68,7 @@ pub(crate) fn read(
         system_prompt,
         required_env: required_env.unwrap_or_default(),
         steps: items.into_iter().map(items::Item::into_step).collect::<Option<_>>()?,
+        native: None,
     })
 }
 

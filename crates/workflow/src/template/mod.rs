@@ -1,6 +1,8 @@
 //! MiniJinja templates and expressions: strict about undefined names, bounded, and without I/O.
 
 mod filters;
+mod nesting;
+pub(crate) mod scan;
 
 use std::io;
 use std::sync::LazyLock;

@@ -33,7 +33,7 @@ fn every_field_reaches_the_model() {
 
     let agent = AgentStep {
         model: lanework_models::Catalog::default().resolve("haiku").unwrap(),
-        prompt: Prompt::Files(vec![prompt]),
+        prompt: Brief::Prompt(Prompt::Files(vec![prompt])),
         system_prompt: Some(Prompt::Files(vec![system])),
         continues: false,
         rig: Some(vec![
@@ -53,6 +53,7 @@ fn every_field_reaches_the_model() {
         exhaust: None,
         auto_compact: true,
         idle_timeout_seconds: 30,
+        extras: AgentExtras::default(),
     };
     let plan = Step {
         id: "plan".into(),
@@ -69,6 +70,8 @@ fn every_field_reaches_the_model() {
         on_failure: OnFailure::Retry(Retry { max_retries: 5, delay_ms: 0, max_delay_ms: 60_000 }),
         archive: vec!["tmp/**".into()],
         kind: StepKind::Agent(Box::new(agent)),
+        condition: None,
+        timeout_ms: None,
     };
     assert_eq!(workflow.steps[0], plan);
 

@@ -1,4 +1,4 @@
-use lanework_workflow::{Prompt, prompt};
+use lanework_workflow::{Brief, Prompt, prompt};
 use serde_json::json;
 
 use crate::project::{Project, assert_problems, root};
@@ -41,9 +41,10 @@ fn every_file_may_have_any_common_encoding() {
         let agent = step.agent().unwrap();
         assert_eq!(agent.idle_timeout_seconds, 7);
         assert_eq!(agent.model.price.as_ref().unwrap().input, 9.0);
-        assert_eq!(agent.prompt, Prompt::Files(vec![file]));
+        let files = Prompt::Files(vec![file]);
+        assert_eq!(agent.prompt, Brief::Prompt(files.clone()));
         let places = prompt::Places { workspace: &project.env.cwd };
-        assert_eq!(prompt::user(&agent.prompt, places).unwrap().text, "One\ntwo é");
+        assert_eq!(prompt::user(&files, places).unwrap().text, "One\ntwo é");
     }
 }
 
@@ -109,11 +110,4 @@ fn yaml_problems_are_located() {
         project.write("lanework.yaml", text);
         assert_problems(project.load(&root(json!({}))), &[&format!("error: … {expected}")]);
     }
-}
-
-#[test]
-fn a_native_workflow_gets_one_clear_error() {
-    let project = Project::new();
-    project.write("flow.yaml", "name: x\nsteps:\n  - id: a\n");
-    assert_problems(project.load_file("flow.yaml"), &["error: … native workflows … flow.yaml:3:"]);
 }

@@ -1,4 +1,4 @@
-//! The environment variables and programs that a hank says it needs.
+//! The environment variables and programs that a workflow says it needs.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -9,7 +9,7 @@ use crate::wording::quote;
 use crate::{Environment, Requirements, Severity};
 
 /// Returns the names of the required variables.
-pub(super) fn check(field: Field, env: &Environment, policy: Requirements) -> Option<Vec<String>> {
+pub(crate) fn check(field: Field, env: &Environment, policy: Requirements) -> Option<Vec<String>> {
     let requirements = field.object(Shape::loose(&["env", "tools"]))?;
     let severity = match policy {
         Requirements::Enforce => Severity::Error,

@@ -1,0 +1,257 @@
+//! The keys of the language, for both the loader and the editor's schema.
+
+use crate::document::Hints;
+
+pub(super) struct Key {
+    pub(super) name: &'static str,
+    /// The definition, in the editor's schema, that its value must meet.
+    pub(super) form: &'static str,
+    pub(super) about: &'static str,
+}
+
+macro_rules! keys {
+    ($($name:literal $form:ident $about:literal,)*) => {
+        &[$(Key { name: $name, form: stringify!($form), about: $about }),*]
+    };
+}
+
+pub(super) fn names<'k>(keys: impl IntoIterator<Item = &'k Key>) -> Vec<&'static str> {
+    keys.into_iter().map(|key| key.name).collect()
+}
+
+pub(super) const ROOT: &[Key] = keys![
+    "$schema" text "The JSON Schema for editors. Lanework ignores it.",
+    "name" text "By default the file's name, or its folder's if that is `workflow`.",
+    "description" text "What the workflow does.",
+    "inputs" inputs "Values that `--set` or a calling workflow gives.",
+    "outputs" arguments "Values that a calling workflow gets back.",
+    "roles" roles "The model, effort and harness that steps share by name.",
+    "workspace" workspace "`here` is the current directory; `fresh` is a folder of the run's own.",
+    "budget" containerBudget "Limits for the whole run.",
+    "maxAgents" count "The most agents that may be live at once.",
+    "requirements" requirements "Variables and programs that a run needs.",
+    "globalSystemPromptFile" paths "Goes before every agent step's system prompt.",
+    "globalSystemPromptText" text "Goes before every agent step's system prompt.",
+    "models" objects "Adds or reprices models.",
+    "steps" steps "What to do, in order.",
+];
+
+pub(super) const ROOT_HINTS: Hints = &[
+    ("steps", &["jobs", "tasks", "codons"]),
+    ("inputs", &["params", "parameters", "args", "vars"]),
+    ("maxAgents", &["concurrency"]),
+    ("budget.maxDollars", &["maxDollars", "maxCost"]),
+];
+
+pub(super) const INPUT: &[Key] = keys![
+    "default" any "Without one the input is required. Text may be a template over earlier inputs.",
+    "type" inputType "By default the type of `default`, or else `string`.",
+    "description" text "What the input is for.",
+    "choices" list "The only values allowed.",
+    "min" number "The least that a number may be.",
+    "max" number "The most that a number may be.",
+];
+
+pub(super) const STEP: &[Key] = keys![
+    "id" id "How templates and commands name the step. Unique in its file.",
+    "name" text "For display. By default the id.",
+    "description" text "What the step is for.",
+    "if" condition "The step is skipped unless this holds.",
+    "timeout" positive "Seconds for each attempt of an agent or command, or for any other step.",
+    "onFailure" onFailure "What a failure of this step does to the run.",
+    "retryConfig" retryConfig "How often and how soon `onFailure: retry` tries again.",
+    "archiveOnSuccess" texts "Globs of the files to move out of the workspace afterwards.",
+];
+
+pub(super) const STEP_HINTS: Hints = &[
+    ("agent", &["prompt"]),
+    ("run", &["command", "cmd", "shell", "script"]),
+    ("if", &["when", "condition"]),
+    ("use", &["uses", "include"]),
+    ("forEach", &["for", "each"]),
+    ("loop", &["repeat"]),
+    ("limit", &["concurrency"]),
+    ("choices", &["options"]),
+    ("result", &["schema", "output"]),
+    ("with", &["inputs"]),
+    ("timeout", &["timeoutSeconds"]),
+    ("appendSystemPromptText", &["systemPrompt"]),
+    ("budget.maxDollars", &["maxDollars", "maxCost"]),
+];
+
+const AGENT: &[Key] = keys![
+    "agent" textOrFile "One conversation with an agent. Its prompt is a template.",
+    "promptFile" paths "In place of `agent`: a prompt in files, processed as a hank's is.",
+    "promptText" text "In place of `agent`: a prompt, processed as a hank's is.",
+    "role" text "Supplies the model, effort and harness. By default the step's id.",
+    "model" text "Replaces the role's model.",
+    "effort" effort "Replaces the role's effort.",
+    "harness" harness "Replaces the role's harness: `claude` or `exec:COMMAND`.",
+    "access" access "A reader works in a private copy, and its edits are discarded.",
+    "at" scalar "For a reader: the git revision that it sees. A template.",
+    "sees" texts "For a reader: globs of the only files that it sees. Templates.",
+    "result" object "The JSON Schema of the step's result, or `{file: PATH}`.",
+    "expect" expectations "What must hold of the result beyond its schema.",
+    "continue" id "The agent step whose latest conversation this goes on with.",
+    "env" env "Environment variables. Templates.",
+    "budget" agentBudget "Limits for this step.",
+    "type" codon "Accepted so that a codon can be pasted in.",
+    "continuationMode" continuationMode "Whether to go on with the agent step that ran last.",
+    "appendSystemPromptFile" paths "Added to the agent's system prompt.",
+    "appendSystemPromptText" text "Added to the agent's system prompt.",
+    "rigSetup" objects "Copies and commands that prepare the workspace.",
+    "checkpointedFiles" texts "In a fresh workspace: globs of the files that checkpoints hold.",
+    "outputFiles" objects "Files to copy to the output directory.",
+    "sentinels" objects "Models that watch the step's events.",
+    "exhaustWithPrompt" text "Sent again after each success, until the context is full.",
+    "maxExtensions" count "The most times that `exhaustWithPrompt` is sent.",
+    "autoCompact" flag "Lets the agent compact a full context. True by default.",
+    "shimIdleTimeout" count "The longest silence allowed, in seconds. 600 by default.",
+];
+
+const RUN: &[Key] = keys![
+    "run" scalar "A shell command. Never a template: pass values through `env` or `stdin`.",
+    "env" env "Environment variables. Templates.",
+    "stdin" scalar "The command's input. A template.",
+    "access" access "A reader works in a private copy, and its edits are discarded.",
+    "once" flag "If the command is cut off, a person is asked before it runs again.",
+    "budget" plainBudget "Limits for this step.",
+];
+
+const WRITE: &[Key] = keys![
+    "write" write "The path of a file to write in the workspace. A template.",
+    "text" textOrFile "What to write. A template.",
+    "append" flag "Adds to the file instead of replacing it.",
+    "budget" plainBudget "Limits for this step.",
+];
+
+const ASK: &[Key] = keys![
+    "ask" textOrFile "A question for a person. A template.",
+    "choices" scalars "The only answers allowed. Without them any text is.",
+    "default" scalar "The answer when nobody is there, or when `timeout` passes.",
+    "budget" plainBudget "Limits for this step.",
+];
+
+const VALUE: &[Key] = keys![
+    "value" any "An expression, whose value later steps can use.",
+    "budget" plainBudget "Limits for this step.",
+];
+
+const STOP: &[Key] = keys![
+    "stop" stop "Ends the run as done, failed or needing a person.",
+    "message" scalar "Why the run ends. A template.",
+    "budget" plainBudget "Limits for this step.",
+];
+
+const LOOP: &[Key] = keys![
+    "loop" iterations "Repeats `steps` at most this often. A number or an expression.",
+    "until" condition "Ends the loop. Tested after each iteration.",
+    "steps" steps "One iteration, in order.",
+    "budget" containerBudget "Limits for all iterations together.",
+];
+
+const PARALLEL: &[Key] = keys![
+    "parallel" steps "Steps to run at once.",
+    "isolate" flag "With `false`, writers share one workspace instead of merging copies.",
+    "budget" containerBudget "Limits for all branches together.",
+];
+
+const FOR_EACH: &[Key] = keys![
+    "forEach" items "Runs `steps` for each `item` of this expression or list.",
+    "limit" count "How many items are worked on at once. 4 by default.",
+    "as" text "Another name for `item`, which nested steps still see.",
+    "isolate" flag "With `false`, writers share one workspace instead of merging copies.",
+    "steps" steps "The work for one item, in order.",
+    "budget" containerBudget "Limits for all items together.",
+];
+
+const USE: &[Key] = keys![
+    "use" text "The path of another workflow, whose steps run here.",
+    "with" arguments "Its inputs.",
+    "budget" containerBudget "Limits for it. The lower of these and its own apply.",
+];
+
+const GROUP: &[Key] = keys![
+    "steps" steps "Steps in order, as one step.",
+    "budget" containerBudget "Limits for these steps together.",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Agent,
+    Run,
+    Write,
+    Ask,
+    Value,
+    Stop,
+    Loop,
+    Parallel,
+    ForEach,
+    Use,
+    Group,
+}
+
+/// The keys that give a step its kind. A step with none of them, but with `steps`, is a group.
+pub(super) const MARKERS: &[(&str, Kind)] = &[
+    ("agent", Kind::Agent),
+    ("run", Kind::Run),
+    ("write", Kind::Write),
+    ("ask", Kind::Ask),
+    ("value", Kind::Value),
+    ("stop", Kind::Stop),
+    ("loop", Kind::Loop),
+    ("parallel", Kind::Parallel),
+    ("forEach", Kind::ForEach),
+    ("use", Kind::Use),
+    ("promptFile", Kind::Agent),
+    ("promptText", Kind::Agent),
+];
+
+impl Kind {
+    pub(super) const ALL: [Kind; 11] = {
+        use Kind::*;
+        [Agent, Run, Write, Ask, Value, Stop, Loop, Parallel, ForEach, Use, Group]
+    };
+
+    /// Beside those of every step. The first names the kind.
+    pub(super) fn keys(self) -> &'static [Key] {
+        match self {
+            Kind::Agent => AGENT,
+            Kind::Run => RUN,
+            Kind::Write => WRITE,
+            Kind::Ask => ASK,
+            Kind::Value => VALUE,
+            Kind::Stop => STOP,
+            Kind::Loop => LOOP,
+            Kind::Parallel => PARALLEL,
+            Kind::ForEach => FOR_EACH,
+            Kind::Use => USE,
+            Kind::Group => GROUP,
+        }
+    }
+
+    pub(super) fn word(self) -> &'static str {
+        self.keys().first().map_or("", |key| key.name)
+    }
+
+    pub(super) fn has(self, name: &str) -> bool {
+        STEP.iter().chain(self.keys()).any(|key| key.name == name)
+    }
+
+    /// What templates can read of such a step, beside [`EVERY_STEP_GIVES`].
+    pub(super) fn gives(self) -> &'static [&'static str] {
+        match self {
+            Kind::Agent => &["text", "result"],
+            Kind::Run => &["exit", "stdout", "stderr", "log"],
+            Kind::Write => &["path"],
+            Kind::Ask => &["answer"],
+            Kind::Value => &["value"],
+            Kind::Loop => &["iterations"],
+            Kind::ForEach => &["each"],
+            Kind::Use => &["outputs"],
+            Kind::Stop | Kind::Parallel | Kind::Group => &[],
+        }
+    }
+}
+
+pub(super) const EVERY_STEP_GIVES: &[&str] = &["ok", "skipped", "error", "cost_usd"];
