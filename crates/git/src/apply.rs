@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::os::fd::OwnedFd;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
@@ -188,9 +188,10 @@ impl Applier<'_> {
             return Ok(false);
         }
         let top = path::subdirectory(parent_path, name);
-        let mut walk = Walk::everything_under(self.work_tree, Rc::new(parent), top);
+        let walk = Walk::everything_under(self.work_tree, Arc::new(parent), top);
         let mut directories = Vec::new();
-        while let Some(listing) = walk.next()? {
+        for listing in walk {
+            let listing = listing?;
             if listing.has_dot_git || !listing.files.is_empty() || !listing.special.is_empty() {
                 return Ok(false);
             }
