@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use lanework_models::Model;
 use lanework_process::Command;
 use lanework_types::text::decode;
-use lanework_types::{Exit, Failure, FailureKind, Spend};
+use lanework_types::{Activity, Exit, Failure, FailureKind, Spend};
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -98,7 +98,11 @@ impl Exec {
         let outcome = driver.run(command, &mut output).await?;
 
         let text = output.text();
-        let saved = history.save(&call.dir, &redactor.text(&call.prompt), &text);
+        // The work is done and paid for, whether or not a later call can be reminded of it.
+        if let Err(failure) = history.save(&call.dir, &redactor.text(&call.prompt), &text) {
+            let text = format!("a later step cannot continue this conversation: {failure}");
+            let _ = reports.send(Report::Activity(Activity::Notice { text })).await;
+        }
         let ending = match (outcome.cut, outcome.exit) {
             (Some(Cut::Cancelled), _) => Ending::Cancelled,
             (Some(Cut::Failed(failure)), _) => failure.into(),
@@ -106,7 +110,7 @@ impl Exec {
                 let message = output.stderr.after(format!("the agent ended with {exit}"));
                 Failure::retriable(FailureKind::Agent, message).into()
             }
-            _ => saved.map_or_else(Ending::Failed, |()| Ending::Success),
+            _ => Ending::Success,
         };
         Ok(Reply {
             text,
