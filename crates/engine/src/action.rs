@@ -111,10 +111,10 @@ pub enum ActionOutcome {
         folder: PathBuf,
         base: String,
     },
-    /// `discarded` names the ref that holds a reader's edits, and the first few files.
+    /// `discarded` names the first few files that a reader changed.
     Sealed {
         tip: String,
-        discarded: Option<(String, Vec<String>)>,
+        discarded: Vec<String>,
     },
     Merged {
         change: Change,

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use lanework_workflow::{
-    AgentStep, Budget, OnExceeded, OnFailure, Output, Prompt, RigItem, RigTask, Step, Workflow,
+    AgentStep, Brief, Budget, OnExceeded, OnFailure, Output, Prompt, RigItem, RigTask, Step,
+    Workflow,
 };
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -90,6 +91,7 @@ impl Item {
 
 /// The step as a hank file in `folder` would spell it.
 fn codon(step: &Step, agent: &AgentStep, folder: &Path) -> Object {
+    let prompt = if let Brief::Prompt(prompt) = &agent.prompt { Some(prompt) } else { None };
     let text = |prompt: Option<&Prompt>| match prompt? {
         Prompt::Text(text) => Some(json!(text)),
         Prompt::Files(_) => None,
@@ -128,8 +130,8 @@ fn codon(step: &Step, agent: &AgentStep, folder: &Path) -> Object {
         "description": step.description,
         "model": agent.model.written,
         "continuationMode": if agent.continues { "continue-previous" } else { "fresh" },
-        "promptFile": files(Some(&agent.prompt)),
-        "promptText": text(Some(&agent.prompt)),
+        "promptFile": files(prompt),
+        "promptText": text(prompt),
         "appendSystemPromptFile": files(agent.system_prompt.as_ref()),
         "appendSystemPromptText": text(agent.system_prompt.as_ref()),
         "rigSetup": rig,

@@ -158,6 +158,9 @@ pub(crate) fn exceeded(exceeded: Exceeded) -> Value {
         Overrun::Time { limit_ms, used_ms } => {
             ("duration", json!(seconds(limit_ms)), json!(seconds(used_ms)))
         }
+        Overrun::Timeout { limit_ms } => {
+            ("duration", json!(seconds(limit_ms)), json!(seconds(limit_ms)))
+        }
         Overrun::OutputTokens { limit, used } => ("outputTokens", json!(limit), json!(used)),
         Overrun::ContextTokens { limit, used } => ("contextTokens", json!(limit), json!(used)),
     };

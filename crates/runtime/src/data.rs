@@ -53,6 +53,9 @@ pub(crate) fn existing(cwd: &Path, path: &Path) -> Result<PathBuf, Error> {
 
 /// Links or copies the data into the workspace, unless it is there already and not to be `replaced`.
 pub(crate) fn provide(dir: &RunDir, launch: &Launch, replaced: bool) -> Result<(), Error> {
+    if launch.here {
+        return Ok(());
+    }
     let (source, folder) = (&launch.data, dir.workspace().join(DATA_FOLDER));
     files::create_dir(&dir.workspace())?;
     if files::exists(&folder) && !replaced {

@@ -5,19 +5,21 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use lanework_engine::{
-    Action, ActionOutcome, Effect, Event, Halt, Moment, NodeId, Session, State, apply, decide,
+    Action, ActionOutcome, Effect, Ending, Event, Halt, Moment, NodeId, Session, State, apply,
+    decide,
 };
 use lanework_types::{Failure, FailureKind};
+use lanework_workflow::Workflow;
 use tokio::sync::mpsc;
 use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
 
 use crate::actions::{Executor, Link};
-use crate::open::Owned;
-use crate::{Entry, Error, Launch, Ownership, Record, RunDir};
+use crate::opening::Owned;
+use crate::{Entry, Error, Launch, Ownership, Record, RunDir, files};
 
-/// How long activity may wait to be written, and observers to be refreshed.
+/// How long activity may wait to be written, observers to be refreshed and the inbox to be read.
 const BEAT: Duration = Duration::from_millis(200);
 /// The most running time that a crash can take off the run's clock.
 const HEARTBEAT_MS: u64 = 5_000;
@@ -39,13 +41,32 @@ pub trait Observer {
 /// A run that is ready to go.
 pub struct Runner {
     executor: Executor,
-    output_dir: Option<PathBuf>,
+    session: Session,
     run: Owned,
 }
 
 impl Runner {
     pub(crate) fn new(run: Owned, executor: Executor, output_dir: Option<PathBuf>) -> Runner {
-        Runner { executor, output_dir, run }
+        let suffix: String = (0..5).map(|_| fastrand::digit(36)).collect();
+        let session = Session {
+            id: format!("{}-{suffix}", jiff::Timestamp::now().as_millisecond()),
+            pid: std::process::id(),
+            output_dir,
+            run: run.launch.run.clone(),
+            data: run.launch.data.clone(),
+            attended: !run.launch.flags.unattended,
+            waits: false,
+        };
+        Runner { executor, session, run }
+    }
+
+    /// Has the run wait for answers when nothing else is left to do, instead of ending its session.
+    pub fn wait_for_answers(&mut self) {
+        self.session.waits = true;
+    }
+
+    pub fn workflow(&self) -> &Workflow {
+        self.run.state.workflow()
     }
 
     pub fn dir(&self) -> &RunDir {
@@ -63,7 +84,7 @@ impl Runner {
         observers: &mut [&mut dyn Observer],
         halts: mpsc::UnboundedReceiver<Halt>,
     ) -> (Result<State, Error>, Ownership) {
-        let Runner { executor, output_dir, run } = self;
+        let Runner { executor, session, run } = self;
         let (sender, inbox) = mpsc::channel(BACKLOG);
         let clock = Clock { origin: Instant::now(), origin_ms: run.state.now().clock_ms };
         let mut dispatcher = Dispatcher {
@@ -77,8 +98,12 @@ impl Runner {
             tasks: JoinSet::new(),
             flights: HashMap::new(),
         };
-        let result = dispatcher.serve(output_dir).await;
+        let result = dispatcher.serve(session).await;
         dispatcher.wind_down().await;
+        if result.is_ok() && dispatcher.run.state.ending() == Some(&Ending::Done) {
+            // All that was in them is saved, so one that will not go costs only space.
+            let _ = files::remove(&dispatcher.run.dir.private_copies());
+        }
         let Owned { dir, state, owner, .. } = dispatcher.run;
         (result.map(|()| state), Ownership { dir, _lock: owner })
     }
@@ -126,8 +151,8 @@ struct Flying {
 }
 
 impl Dispatcher<'_, '_> {
-    async fn serve(&mut self, output_dir: Option<PathBuf>) -> Result<(), Error> {
-        self.take_over(output_dir)?;
+    async fn serve(&mut self, session: Session) -> Result<(), Error> {
+        self.take_over(session)?;
         let mut beat = tokio::time::interval_at(Instant::now() + BEAT, BEAT);
         beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut wake_ms = None;
@@ -151,7 +176,7 @@ impl Dispatcher<'_, '_> {
     }
 
     /// Settles what the last runtime left in flight, and opens a session.
-    fn take_over(&mut self, output_dir: Option<PathBuf>) -> Result<(), Error> {
+    fn take_over(&mut self, session: Session) -> Result<(), Error> {
         let mut settlements = Vec::new();
         for (node, flight) in self.run.state.flights() {
             let recovered = matches!(flight.action, Action::Call(_))
@@ -169,13 +194,18 @@ impl Dispatcher<'_, '_> {
         std::mem::take(&mut self.run.changes)
             .into_iter()
             .try_for_each(|entry| self.record(entry))?;
-        let suffix: String = (0..5).map(|_| fastrand::digit(36)).collect();
-        let id = format!("{}-{suffix}", self.clock.now().wall_ms);
-        self.record_event(Event::SessionStarted(Session {
-            id,
-            pid: std::process::id(),
-            output_dir,
-        }))
+        self.record_event(Event::SessionStarted(session))?;
+        self.read_inbox()
+    }
+
+    fn read_inbox(&mut self) -> Result<(), Error> {
+        for (letter, is_new) in self.run.journal.collect_letters()? {
+            letter
+                .event(&self.run.state, is_new)
+                .into_iter()
+                .try_for_each(|event| self.record_event(event))?;
+        }
+        Ok(())
     }
 
     /// Makes every move that the engine has, and says when it next wants the time.
@@ -242,7 +272,7 @@ impl Dispatcher<'_, '_> {
     }
 
     fn halt(&mut self, halt: Halt) -> Result<(), Error> {
-        if self.run.state.halt().is_none() {
+        if !self.run.state.halt().is_some_and(Halt::is_hard) {
             return self.record_event(Event::HaltRequested(halt));
         }
         self.flights
@@ -253,10 +283,12 @@ impl Dispatcher<'_, '_> {
     }
 
     fn beat(&mut self) -> Result<(), Error> {
+        self.read_inbox()?;
         if self.clock.now().clock_ms >= self.run.state.now().clock_ms + HEARTBEAT_MS {
-            return self.record_event(Event::Tick);
+            self.record_event(Event::Tick)?;
         }
-        self.commit()
+        // Facts are committed along with the decisions that follow from them.
+        if self.run.journal.is_due() { Ok(()) } else { self.commit() }
     }
 
     fn record_event(&mut self, event: Event) -> Result<(), Error> {

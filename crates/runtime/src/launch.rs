@@ -6,6 +6,8 @@ use lanework_agents::Choice;
 use lanework_workflow::Overrides;
 use serde::{Deserialize, Serialize};
 
+use crate::RunDir;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     pub run: String,
@@ -16,9 +18,16 @@ pub struct Launch {
     /// Hankweave's fingerprint of the data.
     pub data_hash: String,
     pub flags: Flags,
+    /// The workspace is `cwd`, rather than a folder of the run's own.
+    #[serde(default)]
+    pub here: bool,
 }
 
 impl Launch {
+    pub fn workspace(&self, dir: &RunDir) -> PathBuf {
+        if self.here { self.cwd.clone() } else { dir.workspace() }
+    }
+
     pub fn is_rehearsal(&self) -> bool {
         self.flags.is_rehearsal()
     }
@@ -64,6 +73,9 @@ impl Flags {
                 idle_timeout_seconds: new.idle_timeout_seconds.or(old.idle_timeout_seconds),
                 ignore_rig_failures: new.ignore_rig_failures || old.ignore_rig_failures,
                 output_dir: new.output_dir.or(old.output_dir),
+                inputs: old.inputs.into_iter().chain(new.inputs).collect(),
+                role_models: old.role_models.into_iter().chain(new.role_models).collect(),
+                max_agents: new.max_agents.or(old.max_agents),
             },
             sandbox: self.sandbox.or(remembered.sandbox),
             unattended: self.unattended || remembered.unattended,

@@ -1,5 +1,6 @@
 //! Finds out, without spending anything, whether a workflow could run here.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -37,37 +38,62 @@ pub async fn check(
     let mut agent = None;
     if to_run || request.flags.is_rehearsal() {
         let supervisor = Supervisor::new(&home::new_run_id());
-        let ready = ready_harness(around, &around.cwd, &request.flags, &loaded, &supervisor).await;
+        let ready =
+            ready_harnesses(around, &around.cwd, &request.flags, &loaded, &supervisor).await;
         supervisor.shutdown().await;
         agent = Some(ready.map(|(_, readiness)| readiness));
     }
     Ok(Checked { loaded, agent })
 }
 
-pub(crate) async fn ready_harness(
+/// The harness of each step, by what the step's own `harness` says.
+pub(crate) type Harnesses = BTreeMap<Option<String>, Arc<dyn Harness>>;
+
+/// Every harness that the workflow needs, once each has said that it can do its steps.
+pub(crate) async fn ready_harnesses(
     around: &Surroundings,
     cwd: &Path,
     flags: &Flags,
     loaded: &Loaded,
     supervisor: &Supervisor,
-) -> Result<(Arc<dyn Harness>, Readiness), Error> {
-    let mut host = host(around, cwd, Catalog::new(loaded.workflow.models.clone()), supervisor);
+) -> Result<(Harnesses, Readiness), Error> {
+    let workflow = &loaded.workflow;
+    let mut host = host(around, cwd, Catalog::new(workflow.models.clone()), supervisor);
     if let Some(url) =
         flags.anthropic_base_url.as_ref().or(loaded.settings.anthropic_base_url.as_ref())
     {
         host.env.insert("ANTHROPIC_BASE_URL".into(), url.into());
     }
-    let harness = lanework_agents::harness(flags.agent.as_ref().unwrap_or(&Choice::Claude), host)?;
-    let needs: Vec<Need> = (loaded.workflow.agent_steps())
-        .map(|(step, agent)| Need {
+    let mut needs = BTreeMap::<_, Vec<Need>>::new();
+    for (step, agent) in workflow.agent_steps() {
+        let need = Need {
             step: &step.id,
-            role: &step.id,
+            role: workflow.role(step),
             model: &agent.model,
             env: &agent.env,
-        })
-        .collect();
-    let readiness = harness.preflight(&needs).await?;
-    Ok((harness, readiness))
+        };
+        needs.entry(agent.extras.harness.clone()).or_default().push(need);
+    }
+    let (mut harnesses, mut summaries, mut warnings) =
+        (Harnesses::new(), BTreeSet::new(), BTreeSet::new());
+    for (named, needs) in needs {
+        let choice = match (&flags.agent, &named) {
+            (Some(choice), _) => choice.clone(),
+            (None, Some(named)) => named.parse()?,
+            (None, None) => Choice::Claude,
+        };
+        let harness = lanework_agents::harness(&choice, host.clone())?;
+        let readiness = harness.preflight(&needs).await?;
+        summaries.insert(readiness.summary);
+        warnings.extend(readiness.warnings);
+        harnesses.insert(named, harness);
+    }
+    let summary = if summaries.is_empty() {
+        "none is needed".into()
+    } else {
+        Vec::from_iter(summaries).join("; ")
+    };
+    Ok((harnesses, Readiness { summary, warnings: warnings.into_iter().collect() }))
 }
 
 /// Whether `agent` could run a step on `model` here. Nothing is billed.

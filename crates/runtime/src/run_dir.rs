@@ -1,5 +1,6 @@
 //! Where a run keeps each of its files. Everything is relative to one folder, which may be moved.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +25,8 @@ pub struct Card {
     pub workflow: PathBuf,
     pub data: PathBuf,
     pub rehearsed: bool,
+    #[serde(default)]
+    pub inputs: BTreeMap<String, String>,
 }
 
 impl Card {
@@ -34,6 +37,7 @@ impl Card {
             workflow: launch.workflow.clone(),
             data: launch.data.clone(),
             rehearsed: launch.is_rehearsal(),
+            inputs: launch.flags.overrides.inputs.clone(),
         }
     }
 }
@@ -47,6 +51,7 @@ impl RunDir {
         &self.root
     }
 
+    /// The run's own workspace, unless it works [`here`](Launch::here).
     pub fn workspace(&self) -> PathBuf {
         self.root.join("agentRoot")
     }
@@ -135,6 +140,19 @@ impl RunDir {
     /// All that the commands of one of a step's actions printed.
     pub(crate) fn command_log(&self, node: &Node, purpose: &str) -> PathBuf {
         self.own().join(format!("logs/{}.{purpose}.log", Self::step_name(node)))
+    }
+
+    pub(crate) fn private_copies(&self) -> PathBuf {
+        self.own().join("copies")
+    }
+
+    pub(crate) fn private_copy(&self, slot: u32) -> PathBuf {
+        self.private_copies().join(slot.to_string())
+    }
+
+    /// Where the append of a `write` step began.
+    pub(crate) fn append_mark(&self, node: &Node) -> PathBuf {
+        self.own().join(format!("appends/{}", node.id))
     }
 
     fn card_file(&self) -> PathBuf {

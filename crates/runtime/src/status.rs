@@ -1,9 +1,10 @@
 //! A run at a glance. Its JSON is a promise to users' scripts: fields are added, never changed.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use lanework_engine::{Ending, Halt, Node, Outcome, State};
+use lanework_engine::{Attempt, Ending, Halt, Node, Outcome, Question, State, Verdict};
 use lanework_types::{Spend, Tokens, Usd};
 use serde::{Serialize, Serializer};
 
@@ -30,18 +31,41 @@ pub struct Status {
     pub directory: PathBuf,
     pub workspace: PathBuf,
     pub output_dir: Option<PathBuf>,
-    /// The steps that did work themselves, in the order that they started. Their costs add up to the run's.
+    /// What the `stop` step that ended the run as done had to say.
+    pub message: Option<String>,
+    pub outputs: Option<serde_json::Value>,
+    /// The steps that hold no others, in the order that they started. Their costs add up to the run's.
     pub steps: Vec<StepStatus>,
     /// Only a run that works a board has tasks.
     pub tasks: [(); 0],
-    /// A hank asks no questions.
-    pub questions: [(); 0],
+    /// Those that have no answer yet.
+    pub questions: Vec<OpenQuestion>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct OpenQuestion {
+    /// The runtime id of the step that asks.
+    pub id: String,
+    #[serde(flatten)]
+    pub question: Question,
+}
+
+impl OpenQuestion {
+    pub fn all(state: &State) -> Vec<OpenQuestion> {
+        let asked = |node: &Node| {
+            Some(OpenQuestion { id: node.label.clone(), question: node.open_question()?.clone() })
+        };
+        state.open_nodes().filter_map(asked).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunState {
     Running,
+    /// It exited on an open question.
+    Waiting,
+    Paused,
     Stopped,
     Done,
     Failed,
@@ -56,6 +80,10 @@ pub struct StepStatus {
     pub state: StepState,
     /// It did not finish only because the run stopped, and its `state` is `failed` until the run is resumed.
     pub interrupted: bool,
+    /// A budget or a timeout ended it, or kept it from starting.
+    pub cut_short: bool,
+    /// The key that gives its kind, such as `agent` or `run`.
+    pub kind: Option<&'static str>,
     /// Why it failed, was skipped or was cut short.
     pub note: Option<String>,
     pub model: Option<String>,
@@ -98,7 +126,21 @@ impl Status {
         // In this order, a run that ends in between is read as ended rather than as crashed.
         let live = dir.is_live();
         let reader = Reader::folded(dir)?;
-        Ok(Status::of(dir, reader.launch()?, reader.state(), live))
+        let launch = reader.launch()?.clone();
+        Ok(Status::of(dir, &launch, &reader.into_answered()?, live))
+    }
+
+    /// By the models' names as they were written.
+    pub fn cost_by_model(&self) -> BTreeMap<&str, Spend> {
+        let mut by_model = BTreeMap::<&str, Spend>::new();
+        for step in self.steps.iter().filter(|step| step.attempts > 0) {
+            let gone =
+                (step.cost.0 != Spend::default()).then_some("(a step no longer in the workflow)");
+            if let Some(model) = step.model.as_deref().or(gone) {
+                *by_model.entry(model).or_default() += step.cost.0;
+            }
+        }
+        by_model
     }
 
     pub fn of(dir: &RunDir, launch: &Launch, state: &State, live: bool) -> Status {
@@ -112,15 +154,22 @@ impl Status {
             Some(Ending::Halted(Halt::Signal(_))) => {
                 (RunState::Stopped, Some("it was interrupted".into()))
             }
+            Some(Ending::Halted(Halt::Stop)) => {
+                (RunState::Stopped, Some("it was told to stop".into()))
+            }
+            Some(Ending::Halted(Halt::Pause)) => (RunState::Paused, Some("it was paused".into())),
+            Some(Ending::Halted(Halt::Drain)) => (RunState::Paused, Some("it was drained".into())),
+            Some(Ending::Waiting) => (RunState::Waiting, Some("it came to a question".into())),
+            Some(Ending::NeedsPerson(message)) => (RunState::Stopped, Some(message.clone())),
             Some(Ending::OutOfBudget(exceeded)) => {
                 (RunState::Stopped, Some(state.describe(exceeded)))
             }
         };
         let root = state.root();
-        let does_work = |node: &&Node| {
-            node.work.attempts > 0 || state.step(node).is_some_and(|step| step.agent().is_some())
-        };
-        let steps = state.nodes().iter().filter(does_work);
+        let steps = state
+            .nodes()
+            .iter()
+            .filter(|node| node.step_id().is_some() && node.children.is_empty());
         Status {
             run: launch.run.clone(),
             state: run_state,
@@ -136,24 +185,32 @@ impl Status {
                 .filter(|_| root.started.wall_ms != 0),
             elapsed_ms: state.elapsed_ms(root),
             directory: dir.root().to_owned(),
-            workspace: dir.workspace(),
+            workspace: launch.workspace(dir),
+            message: state.conclusion().map(String::from),
+            outputs: state.outputs().cloned(),
             output_dir: state.session().output_dir.clone(),
             steps: steps
                 .map(|node| StepStatus::of(state, node, run_state == RunState::Running))
                 .collect(),
             tasks: [],
-            questions: [],
+            questions: OpenQuestion::all(state),
         }
     }
 }
 
 impl StepStatus {
     pub fn of(state: &State, node: &Node, live: bool) -> StepStatus {
+        let was_cut_off = |attempt: &Attempt| {
+            attempt.verdict.as_ref().is_none_or(|verdict| *verdict == Verdict::Interrupted)
+        };
+        let interrupted = node.outcome.is_none()
+            && !live
+            && node.work.attempt.as_deref().is_some_and(was_cut_off);
         let cut_short = node
             .exceeded
             .map(|exceeded| format!("cut short, because {}", state.describe(&exceeded)));
         let (step_state, note) = match &node.outcome {
-            None if live => (StepState::Running, None),
+            None if !interrupted => (StepState::Running, None),
             None => (StepState::Failed, None),
             Some(Outcome::Done) => (StepState::Done, cut_short),
             Some(Outcome::Failed { failure, ignored: true }) => {
@@ -166,7 +223,9 @@ impl StepStatus {
             id: node.label.clone(),
             step: node.step_id().unwrap_or_default().to_owned(),
             state: step_state,
-            interrupted: node.outcome.is_none() && !live,
+            interrupted,
+            cut_short: node.exceeded.is_some(),
+            kind: state.step(node).map(|step| step.kind.name()),
             note,
             model: state
                 .step(node)

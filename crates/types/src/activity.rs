@@ -55,6 +55,8 @@ pub enum Activity {
         stream: Stream,
         line: String,
     },
+    /// A line printed by a `run` step's command.
+    Output { stream: Stream, line: String },
     /// The rig item at `index` failed; if that is `allowed`, the rig goes on.
     RigFailed {
         index: usize,

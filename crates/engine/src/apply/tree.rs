@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use lanework_types::FailureKind;
 use lanework_workflow::{Step, Workflow};
 
 use super::Inconsistent;
@@ -128,6 +129,13 @@ impl Node {
         (self.work.restored, self.work.fault) = (false, None);
         if let Rig::Done { background: true, .. } = self.work.rig {
             self.work.rig = Rig::Broken;
+        }
+        // A full disk, say, failed the attempt and then the session. It may have been mended since.
+        let attempt = self.work.attempt.as_deref().filter(|attempt| !attempt.ended);
+        if let Some(Verdict::Failed { failure, .. }) =
+            attempt.and_then(|attempt| attempt.verdict.as_ref())
+        {
+            self.work.reopened |= failure.kind == FailureKind::Runtime;
         }
         self.queue_failed_children();
     }

@@ -172,7 +172,7 @@ fn opening_turn(state: &State, node: &Node, agent: &AgentStep) -> Result<Turn, F
         "it continues the conversation of {}, which {problem}; have it start a fresh one",
         earlier.label
     );
-    Err(Failure::fatal(FailureKind::Runtime, message))
+    Err(Failure::fatal(FailureKind::Workflow, message))
 }
 
 /// The agent step that ran last before `node`, looking into loops and groups and out of them, but

@@ -23,6 +23,7 @@ const STOPPED: &str = "a `stop` step ended the run";
 
 /// Something for the dispatcher to do, after journaling [`Effect::event`].
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "most effects are records, and none is kept")]
 pub enum Effect {
     /// A decision that needs nothing but writing down.
     Record(Event),

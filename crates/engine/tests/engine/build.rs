@@ -18,7 +18,7 @@ pub fn agent(id: &str) -> Step {
     };
     let agent = AgentStep {
         model,
-        prompt: Prompt::Text("Work.".into()),
+        prompt: Brief::Prompt(Prompt::Text("Work.".into())),
         system_prompt: None,
         continues: false,
         rig: None,
@@ -29,6 +29,7 @@ pub fn agent(id: &str) -> Step {
         exhaust: None,
         auto_compact: false,
         idle_timeout_seconds: 180,
+        extras: Default::default(),
     };
     step(id, StepKind::Agent(Box::new(agent)))
 }
@@ -47,6 +48,8 @@ fn step(id: &str, kind: StepKind) -> Step {
         on_failure,
         archive: Vec::new(),
         kind,
+        condition: None,
+        timeout_ms: None,
     }
 }
 

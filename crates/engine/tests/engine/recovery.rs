@@ -101,7 +101,11 @@ fn a_step_that_became_another_kind_is_not_taken_for_done() {
 
 #[test]
 fn an_event_out_of_place_is_refused() {
-    let started = |node, parent| Event::RoundStarted { node: NodeId(node), parent: NodeId(parent) };
+    let started = |node, parent| Event::RoundStarted {
+        node: NodeId(node),
+        parent: NodeId(parent),
+        label: "#0".into(),
+    };
     for event in [
         started(5, 0),
         started(1, 7),

@@ -152,7 +152,12 @@ impl World {
             self.record(Event::WorkflowLoaded(Arc::new(self.workflow.clone())));
         }
         let id = format!("session-{}", self.journal.len());
-        self.record(Event::SessionStarted(Session { id, pid: 1, output_dir: Some("out".into()) }));
+        self.record(Event::SessionStarted(Session {
+            id,
+            pid: 1,
+            output_dir: Some("out".into()),
+            ..Session::default()
+        }));
         loop {
             let wake_ms = self.advance()?;
             if let Some(ending) = self.state.ending() {
@@ -312,6 +317,8 @@ impl World {
                 conversation: Some(Conversation { id: label, memo: Default::default() }),
                 context_exceeded: play.fills_context && !cut_off,
                 exit: None,
+                text: String::new(),
+                result: None,
             }),
             _ if cut_off => ActionOutcome::Cancelled,
             Action::Rig => play.failure.map_or(
@@ -324,6 +331,13 @@ impl World {
             _ if self.dice.f64() < self.faults.broken_disk => {
                 ActionOutcome::Failed(Failure::fatal(FailureKind::Runtime, "disk"))
             }
+            Action::Command
+            | Action::Write
+            | Action::Fork { .. }
+            | Action::Seal
+            | Action::Merge { .. }
+            | Action::Apply(_)
+            | Action::Resolve(_) => panic!("{action:?} in a hank"),
             Action::Checkpoint(_) => ActionOutcome::Checkpointed(self.commit()),
             Action::Restore(to) => {
                 self.commit();

@@ -87,6 +87,7 @@ impl Sim {
     pub fn run(hank: &Value, script: Script) -> Sim {
         let mut sim = Sim::default();
         let launch = Launch {
+            here: false,
             run: "run".into(),
             cwd: "/project".into(),
             workflow: "/project/hank.json".into(),
@@ -113,7 +114,7 @@ impl Sim {
             self.fact(Event::ActionEnded { node, outcome: ActionOutcome::Lost });
         }
         let id = format!("s{}", self.records.len());
-        self.fact(Event::SessionStarted(Session { id, pid: 7, output_dir: None }));
+        self.fact(Event::SessionStarted(Session { id, pid: 7, ..Session::default() }));
         let mut due = VecDeque::new();
         while self.state.ending().is_none() {
             let effects = decide(&self.state);
@@ -159,6 +160,8 @@ impl Sim {
         entries.extend(play.halts.then_some(Entry::Event(Event::HaltRequested(Halt::Signal(2)))));
         let outcome = match (action, play.failure) {
             (Action::Call(_), failure) => ActionOutcome::Called(CallEnd {
+                text: String::new(),
+                result: None,
                 exit: Some(Exit::Code(failure.is_some().into())),
                 ending: failure.map_or(CallEnding::Success, CallEnding::Failed),
                 spend: spend(play.final_usd.unwrap_or(0.25), 300),

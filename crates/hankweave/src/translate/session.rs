@@ -70,6 +70,9 @@ impl Pass<'_> {
             Ending::Halted(Halt::Signal(signal)) => {
                 self.info(format!("The run was stopped by {}", shapes::signal_name(*signal)));
             }
+            Ending::Halted(_) | Ending::Waiting | Ending::NeedsPerson(_) => {
+                self.info("The run was stopped, and can be resumed")
+            }
         }
         let summary = raw(&self.budget_summary());
         self.push("budget.summary", summary);

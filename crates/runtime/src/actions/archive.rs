@@ -11,8 +11,8 @@ use crate::{Error, files};
 
 pub(super) fn put_away(tools: Arc<Tools>, subject: Subject) -> Result<Task, Error> {
     let (workspace, archive) =
-        (tools.dir.workspace(), tools.dir.archive(subject.state, subject.node));
-    let selection = Matching::one(&subject.step.archive)?;
+        (subject.work_dir.to_owned(), tools.dir.archive(subject.state, subject.node));
+    let selection = Matching::one(&subject.step()?.archive)?;
     Ok(Box::pin(blocking(move || {
         let mut unmoved = Vec::new();
         for path in lanework_git::list_files(&workspace, &selection)? {

@@ -7,11 +7,17 @@ use lanework_agents::{Call, Continue, Ending, Report};
 use lanework_engine::{ActionOutcome, CallEnd, CallEnding, Event, Turn};
 use lanework_types::Activity;
 use lanework_workflow::prompt::{self, Places, Prepared};
+use lanework_workflow::schema::Schema;
+use lanework_workflow::{Access, AgentStep, Brief};
+use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::watch::Watch;
-use super::{Link, Subject, Task, Tools};
+use super::{Link, Subject, Task, Tools, misfit};
 use crate::Error;
+
+/// A journal must be able to read back what it stores, and its parser stops at 128 levels.
+const MAX_RESULT_DEPTH: usize = 64;
 
 pub(super) fn make(
     tools: Arc<Tools>,
@@ -19,50 +25,41 @@ pub(super) fn make(
     turn: &Turn,
     link: Link,
 ) -> Result<Task, Error> {
-    let (Subject { state, node, step }, agent) = (subject, subject.agent()?);
-    let workspace = tools.dir.workspace();
-    let places = || Places { workspace: &workspace };
-    let unreadable =
-        |error: prompt::PromptError| Error::refused(error.to_string(), "then resume the run");
-    let (Prepared { text, metadata }, conversation) = match turn {
-        Turn::Fresh => {
-            (prompt::user(&agent.prompt, places()).map_err(unreadable)?, Continue::Fresh)
-        }
-        Turn::Continue(earlier) => (
-            prompt::user(&agent.prompt, places()).map_err(unreadable)?,
-            Continue::Fork(earlier.clone()),
-        ),
-        Turn::Extend(own) => {
-            let text = prompt::extension(
-                agent.exhaust.as_ref().map_or("", |exhaust| &exhaust.prompt),
-                places(),
-            );
-            (Prepared { text, metadata: Default::default() }, Continue::Resume(own.clone()))
-        }
-    };
+    let (Subject { state, node, work_dir, .. }, agent) = (subject, subject.agent()?);
+    let is_native = state.workflow().native.is_some();
+    let harness = tools.harnesses.get(&agent.extras.harness).ok_or_else(|| misfit(node))?.clone();
+    let (Prepared { text, metadata }, conversation) = words(subject, agent, turn)?;
     let global = state.workflow().system_prompt.as_deref();
     let call = Call {
         step: node.label.clone(),
-        role: step.id.clone(),
+        role: state.workflow().role(subject.step()?).to_owned(),
         number: node.work.calls_answered + 1,
         model: agent.model.clone(),
-        effort: agent.model.effort.clone(),
+        effort: agent.extras.effort.clone().or_else(|| agent.model.effort.clone()),
         prompt: text,
-        system_prompt: prompt::system(global, agent.system_prompt.as_ref(), places())
-            .map_err(unreadable)?,
+        system_prompt: prompt::system(
+            global,
+            agent.system_prompt.as_ref(),
+            Places { workspace: work_dir },
+        )
+        .map_err(unreadable)?,
         conversation,
-        workspace: workspace.clone(),
+        workspace: work_dir.to_owned(),
         dir: tools.dir.call(node),
-        env: agent.env.clone(),
-        inherit_env: false,
+        env: subject.agent_env()?,
+        inherit_env: is_native,
         idle_timeout: Duration::from_secs(agent.idle_timeout_seconds.into()),
-        idle_pauses_in_tools: false,
+        idle_pauses_in_tools: is_native,
         auto_compact: agent.auto_compact,
-        read_only: false,
-        result_schema: None,
+        read_only: agent.extras.access == Access::Read,
+        result_schema: agent.extras.result.clone(),
     };
-    let mut watch = Watch::new(workspace, &agent.checkpointed)?;
-    let opens_attempt = !matches!(turn, Turn::Extend(_));
+    let schema = agent.extras.result.as_ref().map(Schema::new).transpose();
+    let schema = schema.map_err(|why| {
+        Error::refused(format!("its `result` is no schema: {why}"), "correct it and resume")
+    })?;
+    let mut watch = Watch::new(work_dir.to_owned(), &agent.checkpointed)?;
+    let opens_attempt = matches!(turn, Turn::Fresh | Turn::Continue(_));
     Ok(Box::pin(async move {
         if !metadata.is_empty() {
             link.show(Activity::Prompted { metadata }).await;
@@ -75,22 +72,76 @@ pub(super) fn make(
         }
         let (sender, reports) = mpsc::channel(16);
         let (reply, ()) = tokio::join!(
-            tools.harness.run(call, sender, link.cancel.clone()),
+            harness.run(call, sender, link.cancel.clone()),
             relay(reports, &mut watch, &link)
         );
-        let ending = match reply.ending {
-            Ending::Success => CallEnding::Success,
-            Ending::Failed(failure) => CallEnding::Failed(failure),
-            Ending::Cancelled => CallEnding::Cancelled,
-        };
         Ok(ActionOutcome::Called(CallEnd {
-            ending,
+            ending: match reply.ending {
+                Ending::Success => CallEnding::Success,
+                Ending::Failed(failure) => CallEnding::Failed(failure),
+                Ending::Cancelled => CallEnding::Cancelled,
+            },
             spend: reply.spend,
             conversation: reply.conversation,
             context_exceeded: reply.context_exceeded,
             exit: reply.exit,
+            text: if is_native { reply.text } else { String::new() },
+            result: schema.map(|schema| validated(reply.result, &schema)),
         }))
     }))
+}
+
+/// What to say, and in which conversation.
+fn words(subject: Subject, agent: &AgentStep, turn: &Turn) -> Result<(Prepared, Continue), Error> {
+    let places = Places { workspace: subject.work_dir };
+    let plain = |text| Prepared { text, metadata: Default::default() };
+    let brief = || match &agent.prompt {
+        Brief::Prompt(written) => prompt::user(written, places).map_err(unreadable),
+        Brief::Template(template) => subject.render("prompt", template).map(plain),
+    };
+    let repair = |reason| {
+        format!(
+            "Your result cannot be used.\n\n{reason}\n\nGive the whole result again, corrected. Do not redo work that is already done."
+        )
+    };
+    Ok(match turn {
+        Turn::Fresh => (brief()?, Continue::Fresh),
+        Turn::Continue(earlier) => (brief()?, Continue::Fork(earlier.clone())),
+        Turn::Extend(own) => {
+            let text = prompt::extension(
+                agent.exhaust.as_ref().map_or("", |exhaust| &exhaust.prompt),
+                places,
+            );
+            (plain(text), Continue::Resume(own.clone()))
+        }
+        Turn::Repair { conversation: Some(own), reason } => {
+            (plain(repair(reason)), Continue::Resume(own.clone()))
+        }
+        Turn::Repair { conversation: None, reason } => {
+            (plain(format!("{}\n\n{}", brief()?.text, repair(reason))), Continue::Fresh)
+        }
+    })
+}
+
+fn unreadable(error: prompt::PromptError) -> Error {
+    Error::refused(error.to_string(), "then resume the run")
+}
+
+fn validated(result: Option<Result<Value, String>>, schema: &Schema) -> Result<Value, String> {
+    let result = result.ok_or("No result was given. A reply in words is not one: it must be structured, as the schema says.")??;
+    if depth(&result) > MAX_RESULT_DEPTH {
+        return Err(format!("It is nested more than {MAX_RESULT_DEPTH} levels deep."));
+    }
+    schema.check(&result).map_err(|faults| format!("It does not meet the schema:\n{faults}"))?;
+    Ok(result)
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
 }
 
 async fn relay(mut reports: mpsc::Receiver<Report>, watch: &mut Watch, link: &Link) {

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use lanework_engine::{ActionOutcome, Checkpoint, CheckpointKind, Node};
-use lanework_git::{CommitId, NewCommit};
+use lanework_git::{CommitId, NewCommit, Place};
 
-use super::selection::Matching;
+use super::copies::Site;
+use super::selection::{Matching, Subtree};
 use super::{Subject, Task, Tools, blocking, lock};
 use crate::Error;
 
@@ -15,7 +16,7 @@ pub(super) fn take(
     kind: CheckpointKind,
     files: Matching,
 ) -> Result<Task, Error> {
-    let Subject { state, node, step } = subject;
+    let (Subject { state, node, .. }, step) = (subject, subject.step()?);
     let session = &state.session().id;
     let status = match kind {
         CheckpointKind::Start => "start",
@@ -65,13 +66,37 @@ pub(super) fn restore(
     }))
 }
 
+/// Saves files that a step is about to replace.
+pub(super) struct Rescuer {
+    tools: Arc<Tools>,
+    site: Site,
+    commit: NewCommit,
+}
+
+impl Rescuer {
+    pub(super) fn new(tools: &Arc<Tools>, subject: Subject, when: &str) -> Rescuer {
+        let site = Site::of(tools, subject.state, subject.node);
+        Rescuer { tools: tools.clone(), site, commit: rescue_commit(subject.node, None, when) }
+    }
+
+    /// `path` is a file or a folder, from where the step works.
+    pub(super) fn save(&self, path: &str) -> Result<(), Error> {
+        let mut store = lock(&self.tools.store);
+        match self.site.place() {
+            Place::Workspace => store.rescue(&Subtree(path), &self.commit)?,
+            copy => Some(store.snapshot(copy, &self.tools.not_work, &self.commit)?),
+        };
+        Ok(())
+    }
+}
+
 /// A commit of files that `node` is about to undo or remove.
-pub(super) fn rescue_commit(node: &Node, parent: Option<CommitId>, when: &str) -> NewCommit {
+fn rescue_commit(node: &Node, parent: Option<CommitId>, when: &str) -> NewCommit {
     let reference = format!("refs/lanework/rescued/{}", node.id);
     NewCommit { reference, parent, message: format!("The files of {} {when}\n", node.label) }
 }
 
-fn commit_id(hex: &str) -> Result<CommitId, Error> {
+pub(super) fn commit_id(hex: &str) -> Result<CommitId, Error> {
     hex.parse().map_err(|_| {
         Error::refused(format!("`{hex}` is not a commit"), "begin again with --start-new")
     })

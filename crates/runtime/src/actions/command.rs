@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use lanework_agents::Redactor;
 use lanework_process::{Child, Command, Event, LineEnd, Stop};
 use lanework_types::{Activity, Exit, Stream, text};
 
@@ -14,7 +15,9 @@ use crate::{Error, files};
 
 const STOP_GRACE: Duration = Duration::from_secs(2);
 const MAX_LOG_BYTES: u64 = 256 << 20;
-const TAIL_CHARS: usize = 1_000;
+/// How much of the start of a stream is kept for later steps, and as much of its end.
+const KEPT_BYTES: usize = 128 * 1024;
+const COMPLAINT_CHARS: usize = 1_000;
 const SHOWN_LINE_CHARS: usize = 500;
 /// Lines that are shown as they come, before the rest is thinned to one a second.
 const FREE_LINES: usize = 50;
@@ -23,26 +26,42 @@ pub(super) struct Script<'a> {
     pub(super) text: &'a str,
     pub(super) cwd: &'a Path,
     pub(super) env: &'a BTreeMap<String, String>,
+    pub(super) stdin: String,
     pub(super) log: &'a Path,
-    /// Its place in the rig, if its output is to be shown as the rig's.
-    pub(super) rig_index: Option<usize>,
+    pub(super) shown: Shown,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Shown {
+    Not,
+    AsRig(usize),
+    AsOutput,
 }
 
 pub(super) struct Ran {
     pub(super) exit: Exit,
+    /// It was still running when it was told to stop.
+    pub(super) stopped: bool,
     /// It has exited, but what it started may not have.
     pub(super) child: Child,
+    pub(super) stdout: String,
+    pub(super) stderr: String,
     command: String,
-    tail: String,
     log: PathBuf,
 }
 
 impl Ran {
     pub(super) fn complaint(&self) -> String {
         let ending = format!("`{}` ended with {}", self.command, self.exit);
-        match text::tail(self.tail.trim(), TAIL_CHARS) {
-            "" => ending,
-            tail => format!("{ending}:\n{tail}\n(all its output is in {})", self.log.display()),
+        let streams = [&self.stdout, &self.stderr]
+            .into_iter()
+            .map(|stream| stream.trim())
+            .filter(|stream| !stream.is_empty());
+        let tails: Vec<&str> = streams.map(|stream| text::tail(stream, COMPLAINT_CHARS)).collect();
+        if tails.is_empty() {
+            ending
+        } else {
+            format!("{ending}\n{}\n(all its output is in {})", tails.join("\n"), self.log.display())
         }
     }
 }
@@ -51,37 +70,96 @@ impl Ran {
 pub(super) async fn run(tools: &Tools, script: Script<'_>, link: &Link) -> Result<Ran, Error> {
     let mut env = tools.env.clone();
     env.extend(script.env.iter().map(|(name, value)| (name.into(), value.into())));
-    let mut child = tools.supervisor.spawn(Command::shell(script.text, script.cwd, env)).await?;
-    let mut log = Log { path: script.log, file: None, written: 0, tail: Vec::new() };
-    let (mut thinning, mut stopping) = (Thinning::default(), false);
+    // A step's own variables may hold anything that an earlier step said, which must come through whole.
+    let redactor = Redactor::of([
+        &tools.env,
+        if let Shown::AsOutput = script.shown { &tools.env } else { &env },
+    ]);
+    let command = Command {
+        stdin: script.stdin.into_bytes(),
+        ..Command::shell(script.text, script.cwd, env)
+    };
+    let mut child = tools.supervisor.spawn(command).await?;
+    let mut log = Log { path: script.log, file: None, written: 0 };
+    let (mut streams, mut lines_shown, mut stopped) =
+        ([Capture::default(), Capture::default()], 0, false);
     let exit = loop {
         let event = tokio::select! {
             biased;
-            () = link.cancel.cancelled(), if !stopping => {
-                stopping = true;
+            () = link.cancel.cancelled(), if !stopped => {
+                stopped = true;
                 child.stop(Stop::Terminate, STOP_GRACE);
                 continue;
             }
             event = child.next() => event?,
         };
-        let (stream, mut bytes, end) = match event {
+        let (stream, bytes, end) = match event {
             Event::Exited(exit) => break exit,
             Event::Output { stream, bytes, end } => (stream, bytes, end),
         };
-        if let Some(index) =
-            script.rig_index.filter(|_| !bytes.is_empty() && thinning.admits(stream))
+        let capture = &mut streams[usize::from(stream == Stream::Stderr)];
+        let mut bytes = redactor.piece(&mut capture.held, &bytes, matches!(end, LineEnd::More));
+        if !bytes.is_empty()
+            && (lines_shown < FREE_LINES
+                || capture.last_shown.is_none_or(|last| last.elapsed().as_secs() >= 1))
         {
+            (capture.last_shown, lines_shown) = (Some(Instant::now()), lines_shown + 1);
             let line = text::head(&String::from_utf8_lossy(&bytes), SHOWN_LINE_CHARS).to_owned();
-            link.show(Activity::RigOutput { index, stream, line }).await;
+            match script.shown {
+                Shown::AsRig(index) => link.show(Activity::RigOutput { index, stream, line }).await,
+                Shown::AsOutput => link.show(Activity::Output { stream, line }).await,
+                Shown::Not => {}
+            }
         }
-        if !matches!(end, LineEnd::More) {
-            bytes.push(b'\n');
-        }
+        bytes.extend(matches!(end, LineEnd::Newline).then_some(b'\n'));
+        capture.keep(&bytes);
         log.append(&bytes)?;
     };
-    let (command, tail) =
-        (text::one_line(script.text, 120), String::from_utf8_lossy(&log.tail).into_owned());
-    Ok(Ran { exit, child, command, tail, log: script.log.to_owned() })
+    let [stdout, stderr] = streams.map(|capture| capture.into_text(script.log));
+    Ok(Ran {
+        exit,
+        stopped,
+        child,
+        stdout,
+        stderr,
+        command: text::one_line(script.text, 120),
+        log: script.log.to_owned(),
+    })
+}
+
+/// The start and the end of one stream.
+#[derive(Default)]
+struct Capture {
+    bytes: Vec<u8>,
+    left_out: usize,
+    /// What may be the start of a secret.
+    held: Vec<u8>,
+    last_shown: Option<Instant>,
+}
+
+impl Capture {
+    fn keep(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+        if self.bytes.len() > 4 * KEPT_BYTES {
+            self.trim();
+        }
+    }
+
+    fn trim(&mut self) {
+        if self.bytes.len() > 2 * KEPT_BYTES {
+            self.left_out += self.bytes.drain(KEPT_BYTES..self.bytes.len() - KEPT_BYTES).len();
+        }
+    }
+
+    fn into_text(mut self, log: &Path) -> String {
+        self.trim();
+        if self.left_out > 0 {
+            let gap =
+                format!("\n[{} bytes are left out here; see {}]\n", self.left_out, log.display());
+            self.bytes.splice(KEPT_BYTES..KEPT_BYTES, gap.into_bytes());
+        }
+        String::from_utf8_lossy(&self.bytes).into_owned()
+    }
 }
 
 /// Opened at the first output, since most commands have none.
@@ -89,26 +167,16 @@ struct Log<'a> {
     path: &'a Path,
     file: Option<File>,
     written: u64,
-    tail: Vec<u8>,
 }
 
 impl Log<'_> {
     fn append(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        const TAIL_BYTES: usize = TAIL_CHARS * 4;
-        self.tail.extend_from_slice(bytes);
-        if self.tail.len() > 2 * TAIL_BYTES {
-            self.tail.drain(..self.tail.len() - TAIL_BYTES);
-        }
         if self.written > MAX_LOG_BYTES {
             return Ok(());
         }
         let mut file = match &self.file {
             Some(file) => file,
-            None => {
-                self.path.parent().map_or(Ok(()), files::create_dir)?;
-                let opened = File::options().create(true).append(true).open(self.path);
-                &*self.file.insert(opened.map_err(Error::io("open", self.path))?)
-            }
+            None => &*self.file.insert(open_log(self.path)?),
         };
         self.written += bytes.len() as u64;
         let ending: &[u8] = if self.written > MAX_LOG_BYTES {
@@ -122,20 +190,7 @@ impl Log<'_> {
     }
 }
 
-#[derive(Default)]
-struct Thinning {
-    shown: usize,
-    last_shown: [Option<Instant>; 2],
-}
-
-impl Thinning {
-    fn admits(&mut self, stream: Stream) -> bool {
-        let last = &mut self.last_shown[usize::from(stream == Stream::Stderr)];
-        let admitted = self.shown < FREE_LINES
-            || last.is_none_or(|last| last.elapsed() >= Duration::from_secs(1));
-        if admitted {
-            (*last, self.shown) = (Some(Instant::now()), self.shown + 1);
-        }
-        admitted
-    }
+pub(super) fn open_log(path: &Path) -> Result<File, Error> {
+    path.parent().map_or(Ok(()), files::create_dir)?;
+    File::options().create(true).append(true).open(path).map_err(Error::io("open", path))
 }

@@ -9,7 +9,7 @@ use lanework_engine::ActionOutcome;
 use lanework_git::Selection;
 use lanework_types::{Failure, FailureKind};
 
-use super::command::{self, Script};
+use super::command::{self, Script, Shown};
 use super::selection::Matching;
 use super::{Link, Subject, Task, Tools, blocking};
 use crate::{Error, files};
@@ -21,10 +21,10 @@ pub(super) fn hand_over(
     link: Link,
 ) -> Result<Task, Error> {
     let agent = subject.agent()?;
-    let (outputs, env) = (agent.outputs.clone(), agent.env.clone());
+    let (outputs, env) = (agent.outputs.clone(), subject.agent_env()?);
     let log = tools.dir.command_log(subject.node, "outputs");
     let copier = Arc::new(Copier {
-        workspace: tools.dir.workspace(),
+        workspace: subject.work_dir.to_owned(),
         folder: subject.state.session().output_dir.clone().unwrap_or_default(),
         overwrite: tools.overwrite_output,
         again,
@@ -33,8 +33,14 @@ pub(super) fn hand_over(
         let mut copied = 0;
         for output in outputs {
             for text in &output.before {
-                let script =
-                    Script { text, cwd: &copier.workspace, env: &env, log: &log, rig_index: None };
+                let script = Script {
+                    text,
+                    cwd: &copier.workspace,
+                    env: &env,
+                    stdin: String::new(),
+                    log: &log,
+                    shown: Shown::Not,
+                };
                 let ran = command::run(&tools, script, &link).await?;
                 let complaint = (!ran.exit.is_success()).then(|| ran.complaint());
                 ran.child.finish().await?;

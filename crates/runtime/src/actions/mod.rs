@@ -5,26 +5,32 @@ mod archive;
 mod call;
 mod checkpoint;
 mod command;
+mod copies;
 mod deliver;
 mod rig;
+mod run;
 mod selection;
 mod watch;
+mod write;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lanework_agents::Harness;
 use lanework_engine::{Action, ActionOutcome, Event, Node, NodeId, State};
 use lanework_git::Store;
 use lanework_process::{Lingering, Supervisor};
 use lanework_types::{Activity, Failure, FailureKind, Spend};
+use lanework_workflow::template::Template;
 use lanework_workflow::{AgentStep, Step};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use self::selection::Watched;
+use self::selection::{Outside, Watched};
+use crate::execution::resolve;
+use crate::preflight::Harnesses;
 use crate::{Entry, Error, Launch, RunDir, Surroundings};
 
 type Task = Pin<Box<dyn Future<Output = Result<ActionOutcome, Error>> + Send>>;
@@ -38,7 +44,10 @@ pub(crate) struct Executor {
 struct Tools {
     dir: RunDir,
     supervisor: Supervisor,
-    harness: Arc<dyn Harness>,
+    harnesses: Harnesses,
+    workspace: PathBuf,
+    /// What in the workspace is ours rather than the work's.
+    not_work: Outside,
     store: Mutex<Store>,
     /// The environment of commands, before a step adds its own.
     env: BTreeMap<OsString, OsString>,
@@ -60,7 +69,10 @@ pub(crate) struct Link {
 struct Subject<'a> {
     state: &'a State,
     node: &'a Node,
-    step: &'a Step,
+    /// `None` if an edit removed it, which leaves only its copy to put away.
+    step: Option<&'a Step>,
+    /// The workspace, or the private copy that the node is in.
+    work_dir: &'a Path,
 }
 
 impl Executor {
@@ -69,7 +81,7 @@ impl Executor {
         dir: &RunDir,
         launch: &Launch,
         supervisor: Supervisor,
-        harness: Arc<dyn Harness>,
+        harnesses: Harnesses,
     ) -> Result<Executor, Error> {
         let mut env = around.env.clone();
         // Commands do not get what the overlay sets, but do lose what it unsets.
@@ -79,11 +91,20 @@ impl Executor {
         {
             env.remove(&OsString::from(name));
         }
+        let workspace = launch.workspace(dir);
         let tools = Tools {
             dir: dir.clone(),
             supervisor,
-            harness,
-            store: Mutex::new(Store::open(&dir.checkpoints(), &dir.workspace())?),
+            harnesses,
+            not_work: Outside::new(
+                &workspace,
+                launch,
+                &[&resolve(around.home()?.root()), dir.root()],
+            ),
+            store: Mutex::new(
+                Store::open(&dir.checkpoints(), &workspace)?.with_environment(&around.env),
+            ),
+            workspace,
             env,
             overwrite_output: launch.flags.overwrite_output,
             background: Mutex::default(),
@@ -109,9 +130,11 @@ impl Executor {
 
     /// What the call that `node` had in flight at a crash cost.
     pub(crate) fn recover_spend(&self, state: &State, node: &Node) -> Option<Spend> {
+        let agent = state.step(node)?.agent()?;
         self.tools
-            .harness
-            .recover_spend(&self.tools.dir.call(node), &state.step(node)?.agent()?.model)
+            .harnesses
+            .get(&agent.extras.harness)?
+            .recover_spend(&self.tools.dir.call(node), &agent.model)
     }
 
     pub(crate) async fn end_background(&self, node: Option<NodeId>) {
@@ -124,9 +147,14 @@ impl Executor {
     }
 
     fn task(&mut self, state: &State, action: &Action, link: Link) -> Result<Task, Error> {
-        let node = state.node(link.node);
-        let subject = Subject { state, node, step: state.step(node).ok_or_else(|| misfit(node))? };
-        let tools = self.tools.clone();
+        let (tools, node) = (self.tools.clone(), state.node(link.node));
+        // A round has a copy but no step of its own.
+        let step = state
+            .lineage(node)
+            .find(|outer| outer.step_id().is_some())
+            .and_then(|outer| state.step(outer));
+        let work_dir = &tools.work_dir(state, node);
+        let subject = Subject { state, node, step, work_dir };
         match action {
             Action::Checkpoint(kind) => checkpoint::take(
                 tools,
@@ -141,11 +169,26 @@ impl Executor {
             Action::Call(turn) => call::make(tools, subject, turn, link),
             Action::Deliver { again } => deliver::hand_over(tools, subject, *again, link),
             Action::Archive => archive::put_away(tools, subject),
+            Action::Command => run::command(tools, subject, link),
+            Action::Write => write::file(tools, subject),
+            Action::Fork { slot, merges } => copies::fork(tools, subject, *slot, *merges),
+            Action::Seal => copies::seal(tools, subject),
+            Action::Merge { branches } => copies::merge(tools, subject, branches),
+            Action::Apply(change) => copies::apply(tools, subject, change),
+            Action::Resolve(conflicts) => Ok(copies::resolve(subject, conflicts)),
         }
     }
 }
 
 impl Tools {
+    fn work_dir(&self, state: &State, node: &Node) -> PathBuf {
+        let copy = state.lineage(node).find_map(Node::copy);
+        copy.map_or_else(
+            || self.workspace.clone(),
+            |copy| self.dir.private_copy(copy.slot).join(&copy.folder).components().collect(),
+        )
+    }
+
     /// Ends what the rig of `node`, or of every node, left running.
     async fn end_background(&self, node: Option<NodeId>) {
         let ending: Vec<_> = lock(&self.background)
@@ -170,8 +213,47 @@ impl Link {
 }
 
 impl<'a> Subject<'a> {
+    fn step(self) -> Result<&'a Step, Error> {
+        self.step.ok_or_else(|| misfit(self.node))
+    }
+
     fn agent(self) -> Result<&'a AgentStep, Error> {
-        self.step.agent().ok_or_else(|| misfit(self.node))
+        self.step()?.agent().ok_or_else(|| misfit(self.node))
+    }
+
+    /// `part` names the template in an error.
+    fn render(self, part: &str, template: &Template) -> Result<String, Error> {
+        let rendered = self.state.render(self.node, template);
+        rendered.map_err(|error| {
+            Error::refused(
+                format!("its {part} cannot be evaluated: {error}"),
+                "correct it and resume",
+            )
+        })
+    }
+
+    /// The values of `templates` as a program can take them in its environment.
+    fn render_env(
+        self,
+        templates: &BTreeMap<String, Template>,
+    ) -> Result<BTreeMap<String, String>, Error> {
+        const MAX_BYTES: usize = 127 * 1024;
+        let render = |(name, template): (&String, &Template)| match self
+            .render(&format!("`env.{name}`"), template)?
+        {
+            value if value.len() > MAX_BYTES || value.contains('\0') => Err(Error::refused(
+                format!("{name} is over 127 KiB or holds a NUL, which no environment variable can"),
+                "pass it through `stdin`, or a file made by a `write` step",
+            )),
+            value => Ok((name.clone(), value)),
+        };
+        templates.iter().map(render).collect()
+    }
+
+    /// An agent step's whole `env`.
+    fn agent_env(self) -> Result<BTreeMap<String, String>, Error> {
+        let agent = self.agent()?;
+        Ok(agent.env.clone().into_iter().chain(self.render_env(&agent.extras.env)?).collect())
     }
 }
 

@@ -5,26 +5,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lanework_engine::ActionOutcome;
-use lanework_git::NewCommit;
 use lanework_types::{Activity, Exit, Failure, FailureKind};
 use lanework_workflow::{RigItem, RigTask};
 
-use super::command::{self, Script};
-use super::selection::Subtree;
-use super::{Link, Subject, Task, Tools, blocking, checkpoint, lock};
+use super::checkpoint::Rescuer;
+use super::command::{self, Script, Shown};
+use super::{Link, Subject, Task, Tools, blocking, lock};
 use crate::{Error, files};
 
 pub(super) fn set_up(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Task, Error> {
     let agent = subject.agent()?;
     let items = agent.rig.clone().unwrap_or_default();
     let rig = Rig {
-        env: agent.env.clone(),
+        env: subject.agent_env()?,
+        work_dir: subject.work_dir.to_owned(),
         log: tools.dir.command_log(subject.node, "rig"),
-        rescue: Arc::new(checkpoint::rescue_commit(
-            subject.node,
-            None,
-            "before its rig copied over them",
-        )),
+        rescue: Arc::new(Rescuer::new(&tools, subject, "before its rig copied over them")),
         last_copied: None,
         tools,
         link,
@@ -36,8 +32,9 @@ struct Rig {
     tools: Arc<Tools>,
     link: Link,
     env: BTreeMap<String, String>,
+    work_dir: PathBuf,
     log: PathBuf,
-    rescue: Arc<NewCommit>,
+    rescue: Arc<Rescuer>,
     last_copied: Option<PathBuf>,
 }
 
@@ -88,11 +85,12 @@ impl Rig {
     async fn copy(&mut self, from: &Path, to: &str) -> Result<(), Setback> {
         let (tools, rescue, from, to) =
             (self.tools.clone(), self.rescue.clone(), from.to_owned(), to.to_owned());
+        let work_dir = self.work_dir.clone();
         let copied = blocking(move || {
-            let destination = destination(&tools.dir.workspace(), &to)?;
+            let destination = destination(&work_dir, &to)?;
             std::fs::metadata(&from).map_err(Error::io("read", &from))?;
             if files::exists(&destination) {
-                lock(&tools.store).rescue(&Subtree(&to), &rescue)?;
+                rescue.save(&to)?;
                 files::remove(&destination)?;
             }
             files::copy_tree(&from, &destination, tools.dir.root())?;
@@ -103,9 +101,15 @@ impl Rig {
     }
 
     async fn command(&self, index: usize, text: &str, in_last_copied: bool) -> Result<(), Setback> {
-        let workspace = self.tools.dir.workspace();
-        let cwd = self.last_copied.as_deref().filter(|_| in_last_copied).unwrap_or(&workspace);
-        let script = Script { text, cwd, env: &self.env, log: &self.log, rig_index: Some(index) };
+        let cwd = self.last_copied.as_deref().filter(|_| in_last_copied).unwrap_or(&self.work_dir);
+        let script = Script {
+            text,
+            cwd,
+            env: &self.env,
+            stdin: String::new(),
+            log: &self.log,
+            shown: Shown::AsRig(index),
+        };
         let ran = command::run(&self.tools, script, &self.link).await?;
         let setback = (!ran.exit.is_success())
             .then(|| Setback { message: ran.complaint(), exit: Some(ran.exit) });

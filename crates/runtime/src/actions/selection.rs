@@ -1,5 +1,6 @@
 //! Which of the workspace's files an action is about.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use lanework_engine::State;
@@ -7,7 +8,7 @@ use lanework_git::Selection;
 use lanework_workflow::DATA_FOLDER;
 use lanework_workflow::glob::Globs;
 
-use crate::Error;
+use crate::{Error, Launch};
 
 /// The files that any one of some glob lists matches, the data apart.
 #[derive(Clone, Default)]
@@ -43,6 +44,43 @@ impl Watched {
             self.0.push(compile(patterns)?);
         }
         Ok(Matching(self.0.iter().take(count).cloned().collect()))
+    }
+}
+
+/// Everything but some folders: the run's own, where those are in the workspace, and the data.
+#[derive(Clone)]
+pub(super) struct Outside(Vec<String>);
+
+impl Outside {
+    pub(super) fn new(workspace: &Path, launch: &Launch, own: &[&Path]) -> Outside {
+        let inside = own
+            .iter()
+            .filter_map(|folder| folder.strip_prefix(workspace).ok()?.to_str())
+            .filter(|folder| !folder.is_empty());
+        Outside(inside.chain((!launch.here).then_some(DATA_FOLDER)).map(String::from).collect())
+    }
+}
+
+impl Selection for Outside {
+    fn includes(&self, file: &str) -> bool {
+        !self.0.iter().any(|folder| is_within(file, folder))
+    }
+
+    fn may_include_under(&self, dir: &str) -> bool {
+        self.includes(dir)
+    }
+}
+
+/// The files that two selections agree on.
+pub(super) struct Both<'a>(pub(super) &'a dyn Selection, pub(super) &'a dyn Selection);
+
+impl Selection for Both<'_> {
+    fn includes(&self, file: &str) -> bool {
+        self.0.includes(file) && self.1.includes(file)
+    }
+
+    fn may_include_under(&self, dir: &str) -> bool {
+        self.0.may_include_under(dir) && self.1.may_include_under(dir)
     }
 }
 

@@ -5,6 +5,7 @@
 //! SQLite takes damage in its log for a torn write and drops everything after it; the head file,
 //! which holds the number of the last synced record, exposes that.
 
+mod inbox;
 mod reader;
 mod writer;
 
@@ -15,6 +16,7 @@ use lanework_types::Activity;
 use rusqlite::ErrorCode;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use inbox::{Letter, post};
 pub use reader::Reader;
 pub(crate) use writer::Writer;
 
@@ -34,6 +36,7 @@ const SCHEMA: &str = "
         seq INTEGER PRIMARY KEY, wall_ms INTEGER NOT NULL, clock_ms INTEGER NOT NULL,
         body TEXT NOT NULL
     ) STRICT;
+    CREATE TABLE inbox (id INTEGER PRIMARY KEY, about TEXT UNIQUE, body TEXT NOT NULL) STRICT;
 ";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +49,7 @@ pub struct Record {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "entries are passed on, never kept")]
 pub enum Entry {
     /// The run's flags from here on.
     Launch(Box<Launch>),
@@ -61,6 +65,8 @@ pub enum Entry {
 pub(crate) struct Tip {
     seq: u64,
     checksum: i64,
+    /// The letters up to this one were there before the writer was.
+    old_letters: i64,
 }
 
 fn checksum(previous: i64, seq: u64, at: Moment, body: &str) -> i64 {

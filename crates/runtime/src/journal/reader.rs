@@ -5,7 +5,9 @@ use std::time::Duration;
 use lanework_engine::{Moment, State, apply};
 use rusqlite::{Connection, OpenFlags, Row};
 
-use super::{APPLICATION_ID, Entry, FORMAT_VERSION, Record, Tip, checksum, failed, head_file};
+use super::{
+    APPLICATION_ID, Entry, FORMAT_VERSION, Record, Tip, checksum, failed, head_file, inbox,
+};
 use crate::{Card, Error, Launch, RunDir};
 
 const FACTS: &str =
@@ -84,8 +86,20 @@ impl Reader {
     }
 
     /// The fold, and where a writer goes on from.
-    pub(crate) fn into_parts(self) -> (State, Tip) {
-        (self.state, self.tip)
+    pub(crate) fn into_parts(self) -> Result<(State, Tip), Error> {
+        let letters = inbox::read(&self.connection, 0).map_err(failed("read", &self.path))?;
+        Ok((self.state, Tip { old_letters: letters.last().map_or(0, |(id, _)| *id), ..self.tip }))
+    }
+
+    /// The fold, with the answers that no runtime has taken in yet.
+    pub(crate) fn into_answered(mut self) -> Result<State, Error> {
+        for (_, letter) in inbox::read(&self.connection, 0).map_err(failed("read", &self.path))? {
+            if let Some(event) = letter.event(&self.state, false) {
+                let now = self.state.now();
+                apply(&mut self.state, now, &event)?;
+            }
+        }
+        Ok(self.state)
     }
 
     fn read(
@@ -109,7 +123,7 @@ impl Reader {
             if stored.is_some_and(|stored| stored != checksum(self.tip.checksum, seq, at, body)) {
                 return Err(damaged("was changed, or the one before it is missing".into()));
             }
-            self.tip = Tip { seq, checksum: stored.unwrap_or(self.tip.checksum) };
+            self.tip = Tip { seq, checksum: stored.unwrap_or(self.tip.checksum), ..self.tip };
             let entry = match serde_json::from_str(body) {
                 Ok(entry) => entry,
                 // Nothing depends on activity, so a bad line of it costs only itself.

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use lanework_engine::Moment;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, TransactionBehavior, params};
 use rustix::process::{Signal, getpid, kill_process};
 
 use super::{
-    APPLICATION_ID, Entry, FORMAT_VERSION, Record, SCHEMA, Tip, checksum, failed, head_file,
+    APPLICATION_ID, Entry, FORMAT_VERSION, Letter, Record, SCHEMA, Tip, checksum, failed,
+    head_file, inbox,
 };
 use crate::{Error, RunDir, Surroundings, files};
 
@@ -23,6 +24,7 @@ pub(crate) struct Writer {
     tip: Tip,
     pending: Vec<Row>,
     pending_bytes: usize,
+    letters_read: i64,
     crash: Option<Crash>,
 }
 
@@ -83,6 +85,7 @@ impl Writer {
             tip,
             pending: Vec::new(),
             pending_bytes: 0,
+            letters_read: 0,
             crash: Crash::asked(around),
         })
     }
@@ -94,10 +97,18 @@ impl Writer {
         let seq = self.tip.seq + 1;
         let is_fact = !matches!(entry, Entry::Activity { .. });
         let checksum = is_fact.then(|| checksum(self.tip.checksum, seq, at, &body));
-        self.tip = Tip { seq, checksum: checksum.unwrap_or(self.tip.checksum) };
+        self.tip = Tip { seq, checksum: checksum.unwrap_or(self.tip.checksum), ..self.tip };
         self.pending_bytes += body.len();
         self.pending.push(Row { seq, at, body, checksum });
         Ok(Record { seq, at, entry })
+    }
+
+    /// The letters not read before, each with whether it was posted in this writer's time.
+    pub(crate) fn collect_letters(&mut self) -> Result<Vec<(Letter, bool)>, Error> {
+        let letters =
+            inbox::read(&self.connection, self.letters_read).map_err(failed("read", &self.path))?;
+        self.letters_read = letters.last().map_or(self.letters_read, |(id, _)| *id);
+        Ok(letters.into_iter().map(|(id, letter)| (letter, id > self.tip.old_letters)).collect())
     }
 
     /// Whether something is queued that should not wait for more activity to join it.
@@ -130,7 +141,8 @@ impl Writer {
     }
 
     fn insert_pending(&mut self) -> rusqlite::Result<()> {
-        let transaction = self.connection.transaction()?;
+        let transaction =
+            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for Row { seq, at, body, checksum } in &self.pending {
             let (seq, clock_ms) = (seq.cast_signed(), at.clock_ms.cast_signed());
             match checksum {

@@ -235,6 +235,15 @@ impl Workflow {
         })
     }
 
+    /// The role of an agent step, which by default is its id.
+    pub fn role<'a>(&self, step: &'a Step) -> &'a str {
+        step.agent().and_then(|agent| agent.extras.role.as_deref()).unwrap_or_else(|| step.local_id(self))
+    }
+
+    pub fn works_here(&self) -> bool {
+        self.native.as_ref().is_some_and(|native| native.workspace == Workspace::Here)
+    }
+
     pub fn agent_steps(&self) -> impl Iterator<Item = (&Step, &AgentStep)> {
         self.all_steps().filter_map(|step| Some((step, step.agent()?)))
     }
@@ -265,7 +274,7 @@ impl Step {
     }
 
     /// The id as its own file writes it.
-    pub fn local_id<'a>(&'a self, workflow: &Workflow) -> &'a str {
+    pub fn local_id(&self, workflow: &Workflow) -> &str {
         self.id
             .rsplit_once('/')
             .filter(|_| workflow.native.is_some())
@@ -279,6 +288,25 @@ impl Step {
             StepKind::Run(run) => Some(run.access),
             StepKind::Write(_) => Some(Access::Write),
             _ => self.children().iter().filter_map(Step::access).max(),
+        }
+    }
+}
+
+impl StepKind {
+    /// The key that gives a step this kind in a native workflow.
+    pub fn name(&self) -> &'static str {
+        match self {
+            StepKind::Agent(_) => "agent",
+            StepKind::Loop(_) => "loop",
+            StepKind::Run(_) => "run",
+            StepKind::Write(_) => "write",
+            StepKind::Ask(_) => "ask",
+            StepKind::Value(_) => "value",
+            StepKind::Stop(_) => "stop",
+            StepKind::Group(_) => "steps",
+            StepKind::Parallel(_) => "parallel",
+            StepKind::ForEach(_) => "forEach",
+            StepKind::Use(_) => "use",
         }
     }
 }

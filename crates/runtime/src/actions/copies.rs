@@ -1,0 +1,219 @@
+//! Private copies: filling them, saving them, and merging writers' edits back.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use lanework_engine::{ActionOutcome, Change, Conflict, Node, NodeId, State};
+use lanework_git::{Branch, CommitId, NewCommit, Place};
+use lanework_types::{Failure, FailureKind};
+use lanework_workflow::{DATA_FOLDER, View};
+
+use super::checkpoint::commit_id;
+use super::selection::{Both, Matching};
+use super::{Subject, Task, Tools, blocking, lock, misfit};
+use crate::{Error, files};
+
+/// How many files a message names.
+const MAX_NAMED: usize = 20;
+
+/// The workspace, or the private copy with this top folder.
+pub(super) struct Site(Option<PathBuf>);
+
+impl Site {
+    /// Where `node` works.
+    pub(super) fn of(tools: &Tools, state: &State, node: &Node) -> Site {
+        Site(state.lineage(node).find_map(Node::copy).map(|copy| tools.dir.private_copy(copy.slot)))
+    }
+
+    pub(super) fn place(&self) -> Place<'_> {
+        self.0.as_deref().map_or(Place::Workspace, Place::Copy)
+    }
+}
+
+/// What a new copy is to hold.
+enum Filling {
+    /// The files around it, with the edits that it made before it failed.
+    Current(Option<Branch>),
+    At(String),
+    Only(Matching),
+}
+
+pub(super) fn fork(
+    tools: Arc<Tools>,
+    subject: Subject,
+    slot: u32,
+    merges: bool,
+) -> Result<Task, Error> {
+    let Subject { state, node, .. } = subject;
+    let (source, top) = (Site::of(&tools, state, node), tools.dir.private_copy(slot));
+    let filling = match subject.agent().ok().filter(|_| !merges).map(|agent| &agent.extras.view) {
+        Some(View::At(revision)) => {
+            Filling::At(subject.render("`at`", revision)?.trim().to_owned())
+        }
+        Some(View::Only(globs)) => Filling::Only(Matching::one(
+            &globs
+                .iter()
+                .map(|glob| subject.render("`sees`", glob))
+                .collect::<Result<Vec<_>, _>>()?,
+        )?),
+        Some(View::Workspace) | None => {
+            Filling::Current(node.sealed().map(|change| branch(node, change)).transpose()?)
+        }
+    };
+    let data = (!state.workflow().works_here() && !matches!(filling, Filling::Only(_)))
+        .then(|| tools.workspace.join(DATA_FOLDER));
+    let commit = commit_for(node, "before");
+    Ok(Box::pin(blocking(move || {
+        top.parent().map_or(Ok(()), files::create_dir)?;
+        let mut store = lock(&tools.store);
+        let (folder, base) = match filling {
+            Filling::At(revision) => store.fill_copy_at(&top, &revision, &commit)?,
+            Filling::Only(globs) => store.fill_copy_with(
+                &top,
+                source.place(),
+                &Both(&globs, &tools.not_work),
+                &commit,
+            )?,
+            Filling::Current(earlier) => {
+                let now = store.snapshot(source.place(), &tools.not_work, &commit)?;
+                let (base, files) = match earlier {
+                    None => (now.clone(), now),
+                    Some(earlier) => {
+                        match store.merge(&now, std::slice::from_ref(&earlier), &commit)? {
+                            merged if merged.conflicts.is_empty() => (now, merged.commit),
+                            // It stays on its old base, so that the join is where the conflict shows.
+                            _ => (earlier.base, earlier.tip),
+                        }
+                    }
+                };
+                (store.fill_copy(&top, &files, &tools.not_work)?, base)
+            }
+        };
+        if let Some(data) = data {
+            files::link(&data, &folder.join(DATA_FOLDER))?;
+        }
+        let top = top.canonicalize().map_err(Error::io("find", &top))?;
+        let folder = folder.strip_prefix(&top).map_or_else(|_| folder.clone(), Path::to_owned);
+        Ok(ActionOutcome::Forked { folder, base: base.to_string() })
+    })))
+}
+
+pub(super) fn seal(tools: Arc<Tools>, subject: Subject) -> Result<Task, Error> {
+    let node = subject.node;
+    let copy = node.copy().ok_or_else(|| misfit(node))?;
+    let (id, site, merges, base) =
+        (node.id, Site::of(&tools, subject.state, node), copy.merges, commit_id(&copy.base)?);
+    let commit = NewCommit { parent: Some(base.clone()), ..commit_for(node, "after") };
+    Ok(Box::pin(async move {
+        // The copy goes to another step next, so nothing of this one may still be writing there.
+        tools.end_background(Some(id)).await;
+        blocking(move || {
+            let mut store = lock(&tools.store);
+            let tip = match store.snapshot(site.place(), &tools.not_work, &commit) {
+                // Whatever a reader did to its copy, its answer stands.
+                Err(_) if !merges => base.clone(),
+                tip => tip?,
+            };
+            let mut edited = if merges { Vec::new() } else { store.changed_paths(&base, &tip)? };
+            edited.truncate(MAX_NAMED);
+            Ok(ActionOutcome::Sealed { tip: tip.to_string(), discarded: edited })
+        })
+        .await
+    }))
+}
+
+pub(super) fn merge(
+    tools: Arc<Tools>,
+    subject: Subject,
+    branches: &[NodeId],
+) -> Result<Task, Error> {
+    let Subject { state, node, .. } = subject;
+    let sealed = branches
+        .iter()
+        .map(|&id| state.node(id))
+        .filter_map(|inner| Some((inner, inner.sealed()?)));
+    let named = |(inner, change): (&Node, _)| match inner.step_id() {
+        Some(_) => branch(inner, change),
+        None => {
+            Ok(Branch { name: format!("{}{}", node.label, inner.label), ..branch(inner, change)? })
+        }
+    };
+    let branches: Vec<Branch> = sealed.map(named).collect::<Result<_, _>>()?;
+    let (site, before, after) =
+        (Site::of(&tools, state, node), commit_for(node, "before"), commit_for(node, "merged"));
+    Ok(Box::pin(blocking(move || {
+        let mut store = lock(&tools.store);
+        let onto = store.snapshot(site.place(), &tools.not_work, &before)?;
+        let merged = store.merge(&onto, &branches, &after)?;
+        let change = Change { from: onto.to_string(), to: merged.commit.to_string() };
+        Ok(ActionOutcome::Merged { change, conflicts: journaled(merged.conflicts) })
+    })))
+}
+
+pub(super) fn apply(tools: Arc<Tools>, subject: Subject, change: &Change) -> Result<Task, Error> {
+    let (site, (from, to)) = (Site::of(&tools, subject.state, subject.node), commits(change)?);
+    Ok(Box::pin(blocking(move || {
+        Ok(ActionOutcome::Applied {
+            conflicts: journaled(lock(&tools.store).apply(site.place(), &from, &to)?),
+        })
+    })))
+}
+
+pub(super) fn resolve(subject: Subject, conflicts: &[Conflict]) -> Task {
+    let (work_dir, conflicts) = (subject.work_dir.to_owned(), conflicts.to_vec());
+    Box::pin(blocking(move || {
+        let unresolved = conflicts.into_iter().map(|Conflict { path, branch, beside }| {
+            lanework_git::Conflict { path, branch, beside }
+        });
+        let lines: Vec<String> = (unresolved
+            .filter(|conflict| !lanework_git::is_resolved(&work_dir, conflict)))
+        .map(|conflict| {
+            let whose = conflict.branch.as_deref().unwrap_or("the run");
+            match &conflict.beside {
+                Some(beside) => format!(
+                    "{}: the version of {whose} is in {beside}; delete that when you have chosen",
+                    conflict.path
+                ),
+                None => {
+                    format!("{}: the version of {whose} is between conflict markers", conflict.path)
+                }
+            }
+        })
+        .collect();
+        if lines.is_empty() {
+            return Ok(ActionOutcome::Resolved);
+        }
+        let more = lines
+            .len()
+            .checked_sub(MAX_NAMED)
+            .filter(|&more| more > 0)
+            .map(|more| format!("and {more} more"));
+        let named: Vec<String> = lines.into_iter().take(MAX_NAMED).chain(more).collect();
+        let message = format!(
+            "its branches' edits conflict, and both sides are kept in {}\n{}\nResolve them and resume: no branch runs again.",
+            work_dir.display(),
+            named.join("\n")
+        );
+        Ok(ActionOutcome::Failed(Failure::fatal(FailureKind::Conflict, message)))
+    }))
+}
+
+fn commit_for(node: &Node, when: &str) -> NewCommit {
+    let reference = format!("refs/lanework/copies/{}-{when}", node.id);
+    NewCommit { reference, parent: None, message: format!("{}: {when}\n", node.label) }
+}
+
+fn commits(change: &Change) -> Result<(CommitId, CommitId), Error> {
+    Ok((commit_id(&change.from)?, commit_id(&change.to)?))
+}
+
+fn branch(node: &Node, change: &Change) -> Result<Branch, Error> {
+    commits(change).map(|(base, tip)| Branch { name: node.label.clone(), base, tip })
+}
+
+fn journaled(conflicts: Vec<lanework_git::Conflict>) -> Vec<Conflict> {
+    conflicts
+        .into_iter()
+        .map(|lanework_git::Conflict { path, branch, beside }| Conflict { path, branch, beside })
+        .collect()
+}

@@ -1,0 +1,50 @@
+//! A `run` step's command.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use lanework_engine::{ActionOutcome, CallEnding, CommandEnd};
+use lanework_types::{Failure, FailureKind};
+use lanework_workflow::StepKind;
+
+use super::command::{self, Script, Shown};
+use super::{Link, Subject, Task, Tools, misfit};
+use crate::Error;
+
+pub(super) fn command(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Task, Error> {
+    let StepKind::Run(run) = &subject.step()?.kind else { return Err(misfit(subject.node)) };
+    let mut env = BTreeMap::from([("LANEWORK_STEP".to_owned(), subject.node.label.clone())]);
+    env.extend(subject.render_env(&run.env)?);
+    let stdin = run
+        .stdin
+        .as_ref()
+        .map(|stdin| subject.render("`stdin`", stdin))
+        .transpose()?
+        .unwrap_or_default();
+    let log = tools.dir.command_log(subject.node, &subject.node.work.calls_started.to_string());
+    let (text, cwd) = (run.command.clone(), subject.work_dir.to_owned());
+    Ok(Box::pin(async move {
+        // Later steps are given its path, so it exists even if nothing is printed.
+        command::open_log(&log)?;
+        let ran = command::run(
+            &tools,
+            Script { text: &text, cwd: &cwd, env: &env, stdin, log: &log, shown: Shown::AsOutput },
+            &link,
+        )
+        .await?;
+        let ending = match ran.exit.is_success() {
+            // It may have trapped the signal, so even exit 0 does not say that it got to its end.
+            _ if ran.stopped => CallEnding::Cancelled,
+            true => CallEnding::Success,
+            false => CallEnding::Failed(Failure::retriable(FailureKind::Command, ran.complaint())),
+        };
+        ran.child.finish().await?;
+        Ok(ActionOutcome::Ran(CommandEnd {
+            ending,
+            exit: ran.exit,
+            stdout: ran.stdout,
+            stderr: ran.stderr,
+            log,
+        }))
+    }))
+}

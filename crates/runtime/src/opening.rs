@@ -1,0 +1,258 @@
+//! Making a run, or taking one over. No run is created or changed until the workflow has loaded and
+//! its agents are ready.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lanework_agents::Readiness;
+use lanework_engine::{Ending, Event, Moment, State, apply};
+use lanework_process::Supervisor;
+use lanework_workflow::{Loaded, Requirements};
+
+use crate::actions::Executor;
+use crate::execution::{Change, resolve};
+use crate::journal::Writer;
+use crate::lock::Lock;
+use crate::preflight::{Harnesses, ready_harnesses};
+use crate::{
+    Briefing, Card, Entry, Error, Launch, Opened, Ownership, Placement, Reader, RunDir, Runner,
+    Sandbox, Surroundings, data, files,
+};
+
+/// Long enough to outlast an observer's glance at the lock, or a runtime that was just killed.
+const OWNER_PATIENCE: Duration = Duration::from_millis(500);
+
+pub(crate) struct Opening<'a> {
+    pub(crate) around: &'a Surroundings,
+    pub(crate) placement: &'a Placement,
+    /// The workflow's path, for messages.
+    pub(crate) shown_as: &'a Path,
+}
+
+/// What a session needs, gathered before anything is written.
+struct Prepared {
+    loaded: Loaded,
+    supervisor: Supervisor,
+    harnesses: Harnesses,
+    readiness: Readiness,
+    notes: Vec<String>,
+}
+
+impl Opening<'_> {
+    pub(crate) async fn create(&self, mut launch: Launch) -> Result<Opened, Error> {
+        let home = self.around.home()?;
+        let loaded = self.load(&launch)?;
+        launch.here = loaded.workflow.works_here();
+        let managed =
+            loaded.settings.execution_base_dir.clone().unwrap_or_else(|| home.runs_folder());
+        let dir = self
+            .placement
+            .dir(&launch.cwd)
+            .unwrap_or_else(|| RunDir::at(resolve(&managed.join(&launch.run))));
+        if self.placement.execution.is_some() {
+            self.placement.allow_new(&dir, &launch, &home)?;
+        }
+        launch.data_hash = fingerprint(&launch, &dir, &loaded)?;
+        let mut prepared = self.prepare(&launch, loaded, Supervisor::new(&launch.run)).await?;
+
+        if let Some(card) = dir.card()? {
+            let _owner = own(&dir).await?;
+            Supervisor::new(&card.id).sweep().await?;
+        }
+        if let Some(backup) = self.placement.set_aside(&dir, &home)? {
+            prepared
+                .notes
+                .push(format!("the earlier run was moved to {}", backup.root().display()));
+        }
+        files::create_dir(&dir.own())?;
+        let owner = own(&dir).await?;
+        data::provide(&dir, &launch, true)?;
+        let (mut state, mut journal) = (State::default(), Writer::create(&dir, self.around)?);
+        let at = Moment { wall_ms: jiff::Timestamp::now().as_millisecond(), clock_ms: 0 };
+        let event = Event::WorkflowLoaded(Arc::new(prepared.loaded.workflow.clone()));
+        apply(&mut state, at, &event)?;
+        journal.append(at, Entry::Launch(Box::new(launch.clone())))?;
+        journal.append(at, Entry::Event(event))?;
+        journal.commit()?;
+        dir.write_card(&Card::of(&launch))?;
+        self.hand_over(Owned { dir, owner, journal, state, launch, changes: Vec::new() }, prepared)
+    }
+
+    pub(crate) async fn take_over(
+        &self,
+        dir: RunDir,
+        asked: impl FnOnce(&Launch) -> Launch,
+    ) -> Result<Opened, Error> {
+        let owner = own(&dir).await?;
+        let reader = Reader::folded(&dir)?;
+        let remembered = reader.launch()?.clone();
+        let (state, tip) = reader.into_parts()?;
+        let is_hank = state.workflow().native.is_none();
+        let asked = asked(&remembered);
+        if asked.is_rehearsal() != remembered.is_rehearsal() {
+            let (was, is) = if asked.is_rehearsal() {
+                ("real", "a rehearsal")
+            } else {
+                ("a rehearsal", "real")
+            };
+            let problem = format!("run {} is {was}, and cannot go on as {is}", remembered.run);
+            return Err(Error::refused(problem, "begin another run with --start-new"));
+        }
+        let supervisor = Supervisor::new(&remembered.run);
+        let strays = supervisor.sweep().await?;
+        if state.ending() == Some(&Ending::Done) && self.placement.execution.is_none() {
+            return Ok(Opened::Finished { ownership: Ownership { dir, _lock: owner }, is_hank });
+        }
+
+        let flags = asked.flags.over(remembered.flags.clone());
+        let mut launch =
+            Launch { run: remembered.run.clone(), flags, here: remembered.here, ..asked };
+        let loaded = self.load(&launch)?;
+        launch.data = data::existing(&launch.cwd, &launch.data)?;
+        launch.data_hash = fingerprint(&launch, &dir, &loaded)?;
+        let change = Change {
+            data: launch.data_hash != remembered.data_hash,
+            workflow: loaded.workflow.digest != state.workflow().digest,
+        };
+        self.placement.allow_change(&dir, change)?;
+        if state.ending() == Some(&Ending::Done) {
+            return Ok(Opened::Finished { ownership: Ownership { dir, _lock: owner }, is_hank });
+        }
+        if loaded.workflow.works_here() != launch.here
+            || loaded.workflow.native.is_none() != is_hank
+        {
+            let problem = "the workflow no longer has the kind of workspace that this run began in";
+            return Err(Error::refused(problem, "change it back, or begin again with --start-new"));
+        }
+        if !launch.workspace(&dir).is_dir() {
+            let problem = format!("the workspace {} is gone", launch.workspace(&dir).display());
+            return Err(Error::refused(problem, "put it back, or begin again with --start-new"));
+        }
+        let mut prepared = self.prepare(&launch, loaded, supervisor).await?;
+        let notes = [
+            (strays > 0, "processes that the last runtime left behind were ended"),
+            (
+                change.workflow,
+                "the workflow has changed: finished steps stand, and the rest use the new text",
+            ),
+            (change.data, "the data has changed since the run was last live"),
+        ];
+        prepared
+            .notes
+            .extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()));
+
+        data::provide(
+            &dir,
+            &launch,
+            launch.data != remembered.data || (change.data && self.placement.force),
+        )?;
+        let journal = Writer::open(&dir, tip, self.around)?;
+        let mut changes = Vec::new();
+        if launch != remembered {
+            changes.push(Entry::Launch(Box::new(launch.clone())));
+            dir.write_card(&Card::of(&launch))?;
+        }
+        if prepared.loaded.workflow != **state.workflow() {
+            changes.push(Entry::Event(Event::WorkflowLoaded(Arc::new(
+                prepared.loaded.workflow.clone(),
+            ))));
+        }
+        self.hand_over(Owned { dir, owner, journal, state, launch, changes }, prepared)
+    }
+
+    fn load(&self, launch: &Launch) -> Result<Loaded, Error> {
+        let environment = self.around.environment(&launch.cwd);
+        lanework_workflow::load(
+            self.shown_as,
+            &launch.flags.overrides,
+            &environment,
+            Requirements::Enforce,
+        )
+        .map_err(Error::Invalid)
+    }
+
+    async fn prepare(
+        &self,
+        launch: &Launch,
+        loaded: Loaded,
+        supervisor: Supervisor,
+    ) -> Result<Prepared, Error> {
+        if launch.flags.sandbox == Some(Sandbox::Require) {
+            let fix = "run lanework inside a container or virtual machine, with --sandbox off";
+            return Err(Error::refused(
+                "--sandbox require cannot be met: this release has no sandbox",
+                fix,
+            ));
+        }
+        let (harnesses, readiness) =
+            ready_harnesses(self.around, &launch.cwd, &launch.flags, &loaded, &supervisor).await?;
+        let steps = || loaded.workflow.agent_steps().map(|(_, agent)| agent);
+        let notes = [
+            (
+                steps().any(|agent| !agent.sentinels.is_empty()),
+                "sentinels are not running: this release only checks them",
+            ),
+            (
+                steps().any(|agent| !agent.outputs.is_empty())
+                    && loaded.settings.output_dir.is_none(),
+                "outputFiles stay in the workspace, because there is no --output folder",
+            ),
+        ];
+        let notes = notes
+            .into_iter()
+            .filter(|(holds, _)| *holds)
+            .map(|(_, note)| note.to_owned())
+            .collect();
+        Ok(Prepared { loaded, supervisor, harnesses, readiness, notes })
+    }
+
+    fn hand_over(&self, run: Owned, prepared: Prepared) -> Result<Opened, Error> {
+        let Prepared { loaded, supervisor, harnesses, readiness, notes } = prepared;
+        self.around.home()?.enlist(&run.launch.run, &run.dir)?;
+        let executor = Executor::new(self.around, &run.dir, &run.launch, supervisor, harnesses)?;
+        let resumed = !run.state.session().id.is_empty();
+        let briefing = Briefing { resumed, agent: readiness, warnings: loaded.warnings, notes };
+        Ok(Opened::Ready(
+            Box::new(Runner::new(run, executor, loaded.settings.output_dir)),
+            briefing,
+        ))
+    }
+}
+
+/// A run that this process alone may change.
+pub(crate) struct Owned {
+    pub(crate) dir: RunDir,
+    pub(crate) journal: Writer,
+    pub(crate) state: State,
+    pub(crate) launch: Launch,
+    /// What the next session begins by recording.
+    pub(crate) changes: Vec<Entry>,
+    /// Last, so that it is released after the journal has closed.
+    pub(crate) owner: Lock,
+}
+
+async fn own(dir: &RunDir) -> Result<Lock, Error> {
+    Lock::take(&dir.lock_file(), OWNER_PATIENCE).await?.ok_or_else(|| {
+        let problem = format!("another lanework is already running in {}", dir.root().display());
+        Error::refused(
+            problem,
+            "watch it with `lanework logs --follow`, or begin a separate run with --start-new",
+        )
+    })
+}
+
+fn fingerprint(launch: &Launch, dir: &RunDir, loaded: &Loaded) -> Result<String, Error> {
+    if launch.here {
+        return Ok(String::new());
+    }
+    let settings = &loaded.settings;
+    let output_dir = settings.output_dir.as_deref().map(resolve);
+    let leave_out: Vec<&Path> =
+        [dir.root(), &launch.workflow].into_iter().chain(output_dir.as_deref()).collect();
+    data::fingerprint(
+        &launch.data,
+        &leave_out,
+        Duration::from_millis(settings.data_hash_time_limit_ms),
+    )
+}
