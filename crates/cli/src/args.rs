@@ -35,6 +35,14 @@ pub enum Command {
     Check(CheckArgs),
     /// Go on with a run that stopped or failed
     Resume(ResumeArgs),
+    /// Answer an open question, whether or not the run is live
+    Answer(AnswerArgs),
+    /// Let the running steps finish, start no others, and exit
+    Pause(RunArg),
+    /// Finish the rounds, items and top-level steps in hand, begin no others, and exit
+    Drain(RunArg),
+    /// End the running agents now, and exit
+    Stop(RunArg),
     /// Show how a run stands
     Status(LookArgs),
     /// Show what happened in a run
@@ -49,18 +57,22 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// A hank file, or a folder that holds hank.json
+    /// A workflow or a hank, or a folder that holds workflow.yaml or hank.json
     pub workflow: PathBuf,
     /// The file or folder that agents are given; `-` is standard input [default: .]
     pub data: Option<PathBuf>,
+    #[command(flatten)]
+    pub inputs: SetArg,
     #[command(flatten)]
     pub start: StartArgs,
 }
 
 #[derive(Args)]
 pub struct CheckArgs {
-    /// A hank file, or a folder that holds hank.json
+    /// A workflow or a hank, or a folder that holds workflow.yaml or hank.json
     pub workflow: PathBuf,
+    #[command(flatten)]
+    pub inputs: SetArg,
     /// Check it as if every step used this model
     #[arg(short, long)]
     pub model: Option<String>,
@@ -77,6 +89,24 @@ pub struct ResumeArgs {
     pub which: RunArg,
     #[command(flatten)]
     pub steer: SteerArgs,
+}
+
+#[derive(Args)]
+pub struct AnswerArgs {
+    /// The question's id, as `lanework status` shows it
+    pub question: String,
+    /// One of its choices, or any text if it has none
+    #[arg(allow_hyphen_values = true)]
+    pub text: String,
+    #[command(flatten)]
+    pub which: RunArg,
+}
+
+#[derive(Args)]
+pub struct SetArg {
+    /// Give one of the workflow's inputs
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
 }
 
 #[derive(Args)]
@@ -140,7 +170,10 @@ pub struct SteerArgs {
     /// The longest that the whole run may be live
     #[arg(long, value_name = "SECONDS", value_parser = milliseconds, allow_negative_numbers = true)]
     max_time: Option<u64>,
-    /// The longest that an agent may be silent [default: 180]
+    /// The most agents that may be live at once [default: 8, or the workflow's widest fan-out]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_agents: Option<u32>,
+    /// The longest that an agent may be silent [default: 180 in a hank, else 600]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=1800))]
     shim_idle_timeout: Option<u32>,
     /// Copy each step's outputFiles to this folder
@@ -161,7 +194,7 @@ pub struct SteerArgs {
     /// Print plain lines and never prompt
     #[arg(long)]
     pub headless: bool,
-    /// Ask nothing
+    /// Ask nothing: take each question's default, or leave its branch waiting
     #[arg(long)]
     pub unattended: bool,
 }
@@ -249,6 +282,8 @@ impl SteerArgs {
                 idle_timeout_seconds: self.shim_idle_timeout,
                 ignore_rig_failures: self.ignore_rig_failures,
                 output_dir: self.output.as_ref().map(|dir| cwd.join(dir)),
+                max_agents: self.max_agents,
+                ..Overrides::default()
             },
             sandbox: self.sandbox.map(|sandbox| match sandbox {
                 SandboxArg::Auto => Sandbox::Auto,
@@ -295,6 +330,12 @@ impl StartArgs {
             placement,
         })
     }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(name, value)| (name.trim().into(), value.into()))
+        .ok_or("write it as NAME=VALUE")
 }
 
 fn dollars(text: &str) -> Result<Usd, &'static str> {

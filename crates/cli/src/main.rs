@@ -7,6 +7,7 @@ mod show;
 
 use std::process::ExitCode;
 
+use lanework_engine::Halt;
 use lanework_runtime::{Error, Surroundings};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -61,10 +62,15 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
     };
     match *command {
         Command::Run(args) => {
-            let request = args.start.request(around, args.workflow, args.data)?;
+            let mut request = args.start.request(around, args.workflow, args.data)?;
+            request.flags.overrides.inputs.extend(args.inputs.set);
             commands::run::start(around, request, &args.start.steer).await
         }
         Command::Resume(args) => commands::run::resume(around, args).await,
+        Command::Answer(args) => commands::steer::answer(around, &args),
+        Command::Pause(which) => commands::steer::halt(around, &which, Halt::Pause).await,
+        Command::Drain(which) => commands::steer::halt(around, &which, Halt::Drain).await,
+        Command::Stop(which) => commands::steer::halt(around, &which, Halt::Stop).await,
         Command::Check(args) => commands::check::check(around, args).await,
         Command::Status(args) => commands::look::status(around, &args),
         Command::Cost(args) => commands::look::cost(around, &args),

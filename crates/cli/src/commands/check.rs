@@ -12,7 +12,11 @@ use crate::show::{self, outline};
 pub async fn check(around: &Surroundings, args: CheckArgs) -> Result<Exit, Error> {
     let flags = Flags {
         agent: args.rehearse.map(|script| Choice::Rehearse(around.cwd.join(script))),
-        overrides: Overrides { model: args.model, ..Overrides::default() },
+        overrides: Overrides {
+            model: args.model,
+            inputs: args.inputs.set.into_iter().collect(),
+            ..Overrides::default()
+        },
         ..Flags::default()
     };
     let request = Request { workflow: args.workflow, flags, ..Request::default() };

@@ -1,9 +1,6 @@
 //! `status`, `cost` and `runs`.
 
-use std::collections::BTreeMap;
-
 use lanework_runtime::{Cost, Error, Status, Surroundings};
-use lanework_types::Spend;
 use serde::Serialize;
 use serde_json::json;
 
@@ -41,17 +38,23 @@ pub fn cost(around: &Surroundings, args: &LookArgs) -> Result<Exit, Error> {
     }
 
     let status = read(around, args)?;
-    let mut by_model = BTreeMap::<&str, Spend>::new();
-    for step in &status.steps {
-        *by_model.entry(step.model.as_deref().unwrap_or("unknown")).or_default() += step.cost.0;
-    }
+
     let report = Report {
         run: &status.run,
         rehearsed: status.rehearsed,
         cost: status.cost,
         max_cost_usd: status.max_cost_usd,
-        steps: status.steps.iter().map(|step| Line { id: &step.id, cost: step.cost }).collect(),
-        models: by_model.into_iter().map(|(id, spend)| Line { id, cost: Cost(spend) }).collect(),
+        steps: status
+            .steps
+            .iter()
+            .filter(|step| step.model.is_some())
+            .map(|step| Line { id: &step.id, cost: step.cost })
+            .collect(),
+        models: status
+            .cost_by_model()
+            .into_iter()
+            .map(|(id, spend)| Line { id, cost: Cost(spend) })
+            .collect(),
     };
     if args.output.json {
         show::json(&report);

@@ -3,3 +3,4 @@ pub mod doctor;
 pub mod logs;
 pub mod look;
 pub mod run;
+pub mod steer;

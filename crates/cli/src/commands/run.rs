@@ -4,13 +4,14 @@ use std::io::IsTerminal;
 
 use lanework_engine::{Ending, Halt};
 use lanework_hankweave::Mirror;
-use lanework_runtime::{Error, Opened, Request, Status, Surroundings};
+use lanework_runtime::{Error, Observer, Opened, Request, Status, Surroundings};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 use crate::Exit;
 use crate::args::{ResumeArgs, SteerArgs};
 use crate::show::progress::Progress;
+use crate::show::screen::Screen;
 use crate::show::{self, briefing, summary};
 
 pub async fn start(
@@ -25,35 +26,42 @@ pub async fn start(
         }
         opened => opened,
     };
-    drive(opened?, steer).await
+    drive(around, opened?, steer).await
 }
 
 pub async fn resume(around: &Surroundings, args: ResumeArgs) -> Result<Exit, Error> {
     let (card, dir) = around.home()?.find(args.which.run.as_deref(), &around.cwd)?;
-    drive(
-        lanework_runtime::resume(around, &card, dir, args.steer.flags(&around.cwd)).await?,
-        &args.steer,
-    )
-    .await
+    let opened =
+        lanework_runtime::resume(around, &card, dir, args.steer.flags(&around.cwd)).await?;
+    drive(around, opened, &args.steer).await
 }
 
-async fn drive(opened: Opened, steer: &SteerArgs) -> Result<Exit, Error> {
-    let (runner, briefing) = match opened {
+async fn drive(around: &Surroundings, opened: Opened, steer: &SteerArgs) -> Result<Exit, Error> {
+    let (mut runner, briefing) = match opened {
         Opened::Ready(runner, briefing) => (runner, briefing),
-        Opened::Finished(finished) => {
-            // A kill may have come between the journal's last record and these files.
-            Mirror::open(finished.dir())?.close()?;
-            show::out(&summary::already_finished(&Status::read(finished.dir())?));
+        Opened::Finished { ownership, is_hank } => {
+            if is_hank {
+                // A kill may have come between the journal's last record and these files.
+                Mirror::open(ownership.dir())?.close()?;
+            }
+            show::out(&summary::already_finished(&Status::read(ownership.dir())?));
             return Ok(Exit::Done);
         }
     };
     let halts = halts()?;
     show::diagnostics(&briefing.warnings);
     let (dir, launch) = (runner.dir().clone(), runner.launch().clone());
-    let mut mirror = Mirror::open(&dir)?;
-    let mut progress = Progress::new(briefing::Opening::new(briefing, &launch), steer.headless);
-    let (result, ownership) = runner.run(&mut [&mut mirror, &mut progress], halts).await;
-    let closed = mirror.close();
+    let mut mirror = runner.workflow().native.is_none().then(|| Mirror::open(&dir)).transpose()?;
+    let asks = can_ask(around, steer) && !launch.flags.unattended;
+    if asks {
+        runner.wait_for_answers();
+    }
+    let screen = Screen::new(steer.headless, asks.then(|| dir.clone()));
+    let mut progress = Progress::new(briefing::Opening::new(briefing, &launch), screen);
+    let mut observers: Vec<&mut dyn Observer> = vec![&mut progress];
+    observers.extend(mirror.as_mut().map(|mirror| mirror as &mut dyn Observer));
+    let (result, ownership) = runner.run(&mut observers, halts).await;
+    let closed = mirror.map_or(Ok(()), Mirror::close);
     drop(ownership);
     progress.finish();
     let state = result?;
@@ -62,7 +70,9 @@ async fn drive(opened: Opened, steer: &SteerArgs) -> Result<Exit, Error> {
     Ok(match state.ending() {
         Some(Ending::Done) => Exit::Done,
         Some(Ending::Halted(Halt::Signal(signal))) => Exit::Signal(*signal),
-        Some(Ending::OutOfBudget(_)) => Exit::NeedsAPerson,
+        Some(
+            Ending::Halted(_) | Ending::OutOfBudget(_) | Ending::Waiting | Ending::NeedsPerson(_),
+        ) => Exit::NeedsAPerson,
         Some(Ending::Failed { .. }) | None => Exit::Failed,
     })
 }
@@ -85,12 +95,12 @@ fn halts() -> Result<mpsc::UnboundedReceiver<Halt>, Error> {
 }
 
 fn can_ask(around: &Surroundings, steer: &SteerArgs) -> bool {
-    let at_a_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    let at_a_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
     at_a_terminal && !steer.headless && !steer.unattended && around.var("CI").is_none()
 }
 
 fn agrees(concern: &str) -> bool {
-    show::err(&format!("{}. Go ahead? [y/N] ", show::sentence(concern)));
+    show::out(&format!("{}. Go ahead? [y/N] ", show::sentence(concern)));
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).is_ok()
         && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")

@@ -3,6 +3,7 @@
 use console::style;
 use lanework_engine::State;
 use lanework_runtime::{Briefing, Flags, Launch, Sandbox};
+use lanework_types::text;
 
 use super::{duration, path, safe};
 
@@ -79,6 +80,7 @@ fn as_typed(flags: &Flags) -> Vec<String> {
             _ => format!("--agent {agent}"),
         }),
         overrides.model.as_ref().map(|model| format!("--model {model}")),
+        overrides.max_agents.map(|most| format!("--max-agents {most}")),
         overrides.max_usd.map(|usd| format!("--max-cost {}", usd.dollars())),
         overrides.max_time_ms.map(|ms| format!("--max-time {}", ms as f64 / 1e3)),
         overrides.idle_timeout_seconds.map(|seconds| format!("--shim-idle-timeout {seconds}")),
@@ -91,5 +93,10 @@ fn as_typed(flags: &Flags) -> Vec<String> {
         switch(flags.copy_data, "--copy"),
         switch(flags.unattended, "--unattended"),
     ];
-    typed.into_iter().flatten().collect()
+    let inputs = overrides
+        .inputs
+        .iter()
+        .map(|(name, value)| format!("--set {name}={}", text::one_line(value, 60)));
+    let roles = overrides.role_models.iter().map(|(role, model)| format!("--{role} {model}"));
+    typed.into_iter().flatten().chain(roles).chain(inputs).collect()
 }

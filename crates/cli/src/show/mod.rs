@@ -4,6 +4,7 @@ pub mod briefing;
 pub mod narration;
 pub mod outline;
 pub mod progress;
+pub mod screen;
 pub mod summary;
 pub mod table;
 
@@ -21,7 +22,8 @@ use crate::Exit;
 
 /// A reader that has gone away is no reason to stop a run, so neither this nor [`err`] can fail.
 pub fn out(text: &str) {
-    let _ = std::io::stdout().write_all(text.as_bytes());
+    let mut stdout = std::io::stdout();
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
 }
 
 pub fn err(text: &str) {
@@ -76,6 +78,11 @@ pub fn inert_json(json: &str) -> String {
 
 pub fn safe(untrusted: &str) -> String {
     text::inert(untrusted).into_owned()
+}
+
+/// `text` made safe, with its further lines set off so that none can pass for one of ours.
+pub fn quoted(text: &str, margin: &str) -> String {
+    safe(text.trim_end()).replace('\n', &format!("\n{margin}| "))
 }
 
 pub fn path(path: &Path) -> String {

@@ -3,14 +3,14 @@
 use console::style;
 use jiff::Timestamp;
 use lanework_engine::{
-    Action, ActionOutcome, Ending, Event, LoopEnd, Node, NodeId, NodeKind, Outcome, State, Turn,
-    Verdict,
+    Action, ActionOutcome, Ending, Event, Halt, LoopEnd, Node, NodeId, NodeKind, Outcome, State,
+    Turn, Verdict,
 };
 use lanework_runtime::{Entry, Record};
 use lanework_types::{Activity, text};
 use lanework_workflow::{StepKind, Until};
 
-use super::{duration, local_time, plural, safe};
+use super::{duration, local_time, plural, quoted};
 
 pub struct Line {
     pub node: NodeId,
@@ -61,7 +61,7 @@ impl Line {
             .map(|at| local_time(at, "%H:%M:%S"))
             .unwrap_or_default();
         let step = format!("{:<14}", text::one_line(self.step(state).unwrap_or("run"), 60));
-        let said = style(safe(self.text.trim_end()).replace('\n', "\n         | "));
+        let said = style(quoted(&self.text, "         "));
         let said = match self.weight {
             Weight::Detail | Weight::Activity => said.dim(),
             Weight::Progress => said,
@@ -104,6 +104,7 @@ fn of_activity(activity: &Activity) -> Option<(&'static str, Weight, String)> {
             )
         }
         Activity::RigOutput { line, .. } => ("rig_output", Weight::Detail, format!("rig: {line}")),
+        Activity::Output { line, .. } => ("output", Weight::Detail, format!("prints: {line}")),
         Activity::RigFailed { index, allowed: true, message, .. } => (
             "rig_failed",
             Weight::Warning,
@@ -123,28 +124,36 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
             of_run("run_resumed", Weight::Detail, "resumed")
         }
         Event::SessionStarted(_) => of_run("run_started", Weight::Detail, "started"),
-        Event::HaltRequested(_) => {
-            of_run("stopping", Weight::Warning, "stopping; a second interrupt ends agents at once")
-        }
+        Event::HaltRequested(halt) => of_run(
+            "stopping",
+            Weight::Warning,
+            match halt {
+                Halt::Drain => "draining: the work in hand will finish",
+                Halt::Pause => "pausing: the running steps will finish",
+                Halt::Stop => "stopping",
+                Halt::Signal(_) => "stopping; a second interrupt ends agents at once",
+            },
+        ),
         Event::SessionEnded(ending) => of_run(
             "run_ended",
             Weight::Detail,
             &match ending {
                 Ending::Done => "done".to_owned(),
                 Ending::Failed { step, .. } => format!("failed at {step}"),
-                Ending::Halted(_) => "stopped".to_owned(),
+                Ending::Halted(_) | Ending::NeedsPerson(_) => "stopped".to_owned(),
+                Ending::Waiting => "waiting for an answer".to_owned(),
                 Ending::OutOfBudget(exceeded) => {
                     format!("stopped, because {}", state.describe(exceeded))
                 }
             },
         ),
-        Event::RoundStarted { node, parent } => {
+        Event::RoundStarted { node, parent, .. } => {
             let owner = state.node(*parent);
-            let of = match state.step(owner).map(|step| &step.kind) {
-                Some(StepKind::Loop(inner)) if let Until::Iterations(limit) = inner.until => {
-                    format!(" of {limit}")
-                }
-                _ => String::new(),
+            let StepKind::Loop(inner) = &state.step(owner)?.kind else { return None };
+            let of = if let Until::Iterations(limit) = inner.until {
+                format!(" of {limit}")
+            } else {
+                String::new()
             };
             Some((
                 *node,
@@ -155,13 +164,33 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
         }
         Event::AttemptStarted { node, .. } => {
             let started = state.node(*node);
-            let model = &state.step(started)?.agent()?.model.written;
-            let again = if started.work.attempts > 1 {
-                format!(", attempt {}", started.work.attempts)
-            } else {
-                String::new()
+            let what = match &state.step(started)?.kind {
+                StepKind::Agent(agent) => format!("started on {}", agent.model.written),
+                StepKind::Run(run) => format!("$ {}", text::one_line(&run.command, 80)),
+                _ => return None,
             };
-            Some((*node, "step_started", Weight::Progress, format!("started on {model}{again}")))
+            let attempts = started.work.attempts;
+            let again = if attempts > 1 { format!(", attempt {attempts}") } else { String::new() };
+            Some((*node, "step_started", Weight::Progress, what + &again))
+        }
+        Event::RetryScheduled { node, in_ms } => Some((
+            *node,
+            "retrying",
+            Weight::Warning,
+            format!("will try what failed again in {}", duration(*in_ms)),
+        )),
+        Event::Asked { node, question } => {
+            Some((*node, "asked", Weight::Warning, format!("asks: {}", question.text)))
+        }
+        Event::Answered { node, answer, by_default } => {
+            let how = if *by_default { "took its default" } else { "was answered" };
+            Some((*node, "answered", Weight::Progress, format!("{how}: {answer}")))
+        }
+        Event::Concluded { node, message, .. } => {
+            Some((*node, "concluded", Weight::Detail, message.clone()))
+        }
+        Event::ActionStarted { node, action: Action::Call(Turn::Repair { reason, .. }) } => {
+            Some((*node, "repairing", Weight::Warning, format!("its result goes back: {reason}")))
         }
         Event::AttemptEnded { node, retry_in_ms } => {
             match (&state.node(*node).work.attempt.as_ref()?.verdict, retry_in_ms) {
@@ -199,6 +228,21 @@ fn of_outcome(outcome: &ActionOutcome) -> Option<(&'static str, Weight, String)>
         ActionOutcome::Checkpointed(saved) => {
             ("checkpoint", Weight::Detail, format!("checkpoint {}", text::head(&saved.commit, 10)))
         }
+        ActionOutcome::Wrote { path } => ("wrote", Weight::Progress, format!("wrote {path}")),
+        ActionOutcome::Sealed { tip, discarded } if !discarded.is_empty() => {
+            let files = discarded.join(", ");
+            (
+                "discarded",
+                Weight::Warning,
+                format!(
+                    "may only read, so its edits are discarded (commit {}): {files}",
+                    text::head(tip, 10)
+                ),
+            )
+        }
+        ActionOutcome::Applied { .. } => {
+            ("merged", Weight::Activity, "merged its branches".to_owned())
+        }
         ActionOutcome::Delivered { files } => (
             "delivered",
             Weight::Progress,
@@ -222,14 +266,29 @@ fn of_outcome(outcome: &ActionOutcome) -> Option<(&'static str, Weight, String)>
 }
 
 fn of_end(state: &State, node: &Node, outcome: &Outcome) -> Option<Told> {
-    let is_loop = !node.children.is_empty();
-    let took = || format!("{}, {}", duration(state.elapsed_ms(node)), state.spend(node));
+    let kind = state.step(node).map(|step| &step.kind);
+    let only_passes_it_on = node.children.iter().any(|&child| {
+        state.node(child).outcome.as_ref().is_some_and(|inner| inner.fatal().is_some())
+    });
+    let is_notable = matches!(
+        kind,
+        Some(StepKind::Agent(_) | StepKind::Run(_) | StepKind::Loop(_) | StepKind::ForEach(_))
+    ) && (node.work.attempts > 0 || !node.children.is_empty());
+    let took = || match kind {
+        Some(StepKind::Run(_)) => duration(state.elapsed_ms(node)),
+        _ => format!("{}, {}", duration(state.elapsed_ms(node)), state.spend(node)),
+    };
+    let awaits_condition = matches!(kind, Some(StepKind::Loop(inner)) if matches!(inner.until, Until::Holds { condition: Some(_), .. }));
     let (weight, text) = match (outcome, &node.exceeded) {
         _ if matches!(node.kind, NodeKind::Round(_)) => return None,
         (Outcome::Done, Some(exceeded)) => {
             (Weight::Warning, format!("cut short after {}: {}", took(), state.describe(exceeded)))
         }
         (Outcome::Done, None) => match node.loop_end {
+            _ if !is_notable => (Weight::Detail, "done".to_owned()),
+            Some(LoopEnd::IterationLimit) if awaits_condition => {
+                (Weight::Warning, format!("ran out of rounds after {}", took()))
+            }
             Some(LoopEnd::NoProgress) => {
                 (Weight::Warning, "given up, because every step of a round failed".to_owned())
             }
@@ -238,12 +297,15 @@ fn of_end(state: &State, node: &Node, outcome: &Outcome) -> Option<Told> {
             }
             _ => (Weight::Success, format!("done in {}", took())),
         },
-        (Outcome::Failed { ignored: false, .. }, _) if is_loop => return None,
+        (Outcome::Failed { ignored: false, .. }, _) if only_passes_it_on => return None,
         (Outcome::Failed { failure, ignored: false }, _) => {
             (Weight::Failure, format!("failed: {failure}"))
         }
         (Outcome::Failed { failure, ignored: true }, _) => {
             (Weight::Warning, format!("failed, which is ignored: {failure}"))
+        }
+        (Outcome::Skipped { reason }, None) if node.work.attempts == 0 => {
+            (Weight::Detail, format!("skipped, because {reason}"))
         }
         (Outcome::Skipped { reason }, _) => (Weight::Warning, format!("skipped, because {reason}")),
     };

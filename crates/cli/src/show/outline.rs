@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use console::{measure_text_width, style};
 use lanework_types::text;
 use lanework_workflow::{
-    AgentStep, Allocation, Budget, Loaded, OnExceeded, OnFailure, Prompt, Step, StepKind, Until,
-    Workflow,
+    Access, AgentStep, Allocation, Brief, Budget, Loaded, OnExceeded, OnFailure, Prompt, Step,
+    StepKind, Until, Workflow,
 };
 
 use super::table::{Align, Table};
@@ -16,7 +16,7 @@ pub fn of(loaded: &Loaded) -> String {
     let workflow = &loaded.workflow;
     let mut table =
         Table::new(["Step", "Runs", "Budget", "Also"].map(|title| (title, Align::Left)));
-    add_rows(&mut table, &workflow.steps, &workflow.budget, "");
+    add_rows(&mut table, workflow, &workflow.steps, &workflow.budget, "");
     let budget = Some(budget(&workflow.budget, None)).filter(|budget| !budget.is_empty());
     let budget = budget.unwrap_or_else(|| "none (--max-cost sets one)".into());
     format!(
@@ -31,14 +31,23 @@ pub fn good_to_run(workflow: &Workflow) -> String {
     let total = |of: fn(&AgentStep) -> usize| {
         workflow.agent_steps().map(|(_, agent)| of(agent)).sum::<usize>()
     };
-    let counts = format!(
-        "{} codons • {} prompts • {} system prompts • {} rigs • {} checkpoints",
-        total(|_| 1),
-        total(|agent| parts(&agent.prompt)),
-        total(|agent| agent.system_prompt.as_ref().map_or(0, parts)),
-        total(|agent| agent.rig.as_ref().map_or(0, Vec::len)),
-        total(|agent| usize::from(!agent.checkpointed.is_empty())),
-    );
+    let counts = if let Some(native) = &workflow.native {
+        let steps = plural(workflow.all_steps().count(), "step");
+        format!("{steps} • {} • at most {} live", plural(total(|_| 1), "agent"), native.max_agents)
+    } else {
+        format!(
+            "{} codons • {} prompts • {} system prompts • {} rigs • {} checkpoints",
+            total(|_| 1),
+            total(|agent| if let Brief::Prompt(prompt) = &agent.prompt {
+                parts(prompt)
+            } else {
+                1
+            }),
+            total(|agent| agent.system_prompt.as_ref().map_or(0, parts)),
+            total(|agent| agent.rig.as_ref().map_or(0, Vec::len)),
+            total(|agent| usize::from(!agent.checkpointed.is_empty())),
+        )
+    };
     let (title, width) = ("GOOD TO RUN!", measure_text_width(&counts));
     let rule = |length: usize| "─".repeat(length);
     format!(
@@ -56,25 +65,43 @@ fn parts(prompt: &Prompt) -> usize {
     }
 }
 
-fn add_rows(table: &mut Table, steps: &[Step], pool: &Budget, indent: &str) {
+fn add_rows(table: &mut Table, workflow: &Workflow, steps: &[Step], pool: &Budget, indent: &str) {
     for (index, step) in steps.iter().enumerate() {
         let (branch, trunk) =
             if index + 1 == steps.len() { ("└ ", "  ") } else { ("├ ", "│ ") };
+        let line = |source: &str| text::one_line(source, 50);
         let runs = match &step.kind {
             StepKind::Agent(agent) => agent_summary(agent),
-            StepKind::Loop(inner) => match inner.until {
-                Until::Iterations(limit) => plural(limit as usize, "round"),
+            StepKind::Loop(inner) => match &inner.until {
+                Until::Iterations(limit) => plural(*limit as usize, "round"),
                 Until::ContextExceeded => "until the context is full".into(),
+                Until::Holds { limit, condition: None } => {
+                    format!("{} rounds", line(&limit.source))
+                }
+                Until::Holds { limit, condition: Some(until) } => {
+                    line(&format!("up to {} rounds, until {}", limit.source, until.source))
+                }
             },
+            StepKind::Run(run) => line(&format!("$ {}", run.command)),
+            StepKind::Write(write) => line(&format!(
+                "{} {}",
+                if write.append { "append to" } else { "write" },
+                write.path.source
+            )),
+            StepKind::Ask(ask) => line(&format!("ask {}", ask.choices.join(" / "))),
+            StepKind::ForEach(each) => {
+                line(&format!("{} at once of {}", each.limit, each.items.source))
+            }
+            other => other.name().to_owned(),
         };
-        let name = format!("{indent}{branch}{}", text::one_line(&step.id, 60));
+        let name = format!("{indent}{branch}{}", text::one_line(step.local_id(workflow), 60));
         table.row([
             name,
             safe(&runs),
             budget(&step.budget, pool.shares.get(&step.id)),
             traits(step),
         ]);
-        add_rows(table, step.children(), &step.budget, &format!("{indent}{trunk}"));
+        add_rows(table, workflow, step.children(), &step.budget, &format!("{indent}{trunk}"));
     }
 }
 
@@ -82,8 +109,10 @@ fn agent_summary(agent: &AgentStep) -> String {
     let model = &agent.model;
     let resolved =
         if model.written.ends_with(&model.id) { String::new() } else { format!(" ({})", model.id) };
+    let effort =
+        agent.extras.effort.as_ref().map(|effort| format!(", {effort} effort")).unwrap_or_default();
     format!(
-        "{}{resolved}{}",
+        "{}{resolved}{effort}{}",
         model.written,
         if model.price.is_none() { ", price unknown" } else { "" }
     )
@@ -95,7 +124,12 @@ fn traits(step: &Step) -> String {
         agent.is_some_and(holds).then(|| name.to_owned())
     };
     listed([
-        has(|agent| agent.continues, "continues"),
+        step.condition.as_ref().map(|_| "conditional".to_owned()),
+        (step.children().is_empty() && step.access() == Some(Access::Read))
+            .then(|| "reads only".to_owned()),
+        has(|agent| agent.extras.result.is_some(), "typed result"),
+        step.timeout_ms.map(|ms| format!("times out at {}", duration(ms))),
+        has(|agent| agent.continues || agent.extras.continues.is_some(), "continues"),
         has(|agent| agent.rig.is_some(), "rig"),
         has(|agent| agent.exhaust.is_some(), "exhausts its context"),
         has(|agent| !agent.sentinels.is_empty(), "sentinels"),

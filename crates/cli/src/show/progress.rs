@@ -1,68 +1,43 @@
-//! A live run: a status line under its milestones on a terminal, and plain lines anywhere else.
+//! What to show of a live run: its milestones, and a line for each step that is at work.
 
 use std::collections::BTreeMap;
-use std::io::IsTerminal;
-use std::sync::mpsc;
-use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
 use console::style;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use lanework_engine::{Action, Event, Node, NodeId, State};
-use lanework_runtime::{Entry, Error, Observer, Record};
+use lanework_runtime::{Entry, Error, Observer, OpenQuestion, Record};
 use lanework_types::{Activity, text};
 
 use super::briefing::Opening;
-use super::narration::{Weight, narrate, tool_call};
-use super::{duration, out};
+use super::duration;
+use super::narration::{Line, Weight, narrate, tool_call};
+use super::screen::{Screen, Update};
 
-/// Updates that may wait for a stalled terminal or pipe before newer ones are dropped.
-const BACKLOG: usize = 10_000;
 const MAX_LIVE_ROWS: usize = 8;
 
 pub struct Progress {
     opening: Opening,
-    live: bool,
+    screen: Screen,
     unpublished: String,
     /// The tool that each running step's agent is using.
     tools: BTreeMap<NodeId, String>,
     /// When the run's clock was last read, so that times move on between records.
     clock_read: Instant,
-    /// Printing has a thread of its own: a reader that stalls must not keep a budget from being enforced.
-    updates: mpsc::SyncSender<Update>,
-    printer: JoinHandle<()>,
-}
-
-struct Update {
-    lines: String,
-    status: String,
 }
 
 impl Progress {
-    pub fn new(opening: Opening, headless: bool) -> Progress {
-        let live = !headless
-            && std::io::stdout().is_terminal()
-            && !ProgressDrawTarget::stdout().is_hidden();
-        let (updates, received) = mpsc::sync_channel(BACKLOG);
-        let printer = thread::spawn(move || match live {
-            true => draw(received),
-            false => received.iter().for_each(|update| out(&update.lines)),
-        });
+    pub fn new(opening: Opening, screen: Screen) -> Progress {
         Progress {
             opening,
-            live,
+            screen,
             unpublished: String::new(),
             tools: BTreeMap::new(),
             clock_read: Instant::now(),
-            updates,
-            printer,
         }
     }
 
-    /// Waits until everything has been printed, and clears the status line.
     pub fn finish(self) {
-        drop(self.updates);
-        let _ = self.printer.join();
+        self.screen.close();
     }
 
     fn status(&self, state: &State) -> String {
@@ -84,6 +59,7 @@ impl Progress {
                     self.tools.get(&node.id).map_or("thinking", String::as_str)
                 }
                 Some(Action::Rig) => "running its rig",
+                Some(Action::Command) => "running its command",
                 Some(_) => "saving files",
                 None => "waiting",
             };
@@ -109,7 +85,7 @@ impl Observer for Progress {
                 self.unpublished += &(self.opening.render(state) + "\n")
             }
             Entry::Activity { node, activity: Activity::ToolUse { name, input, .. } }
-                if self.live =>
+                if self.screen.is_live() =>
             {
                 self.tools.insert(*node, tool_call(name, input));
             }
@@ -120,39 +96,24 @@ impl Observer for Progress {
         if let Entry::Event(_) = record.entry {
             self.clock_read = Instant::now();
         }
-        let least = if self.live { Weight::Progress } else { Weight::Activity };
-        if let Some(line) = narrate(record, state).filter(|line| line.weight >= least) {
+        let least = if self.screen.is_live() { Weight::Progress } else { Weight::Activity };
+        // Where a question is put to the user, that says it already.
+        let is_news =
+            |line: &Line| line.weight >= least && !(line.topic == "asked" && state.session().waits);
+        if let Some(line) = narrate(record, state).filter(is_news) {
             self.unpublished += &(line.render(state, self.opening.is_rehearsal()) + "\n");
         }
     }
 
     fn publish(&mut self, state: &State) -> Result<(), Error> {
-        if self.live || !self.unpublished.is_empty() {
-            let status = if self.live { self.status(state) } else { String::new() };
-            let _ = self
-                .updates
-                .try_send(Update { lines: std::mem::take(&mut self.unpublished), status });
+        let lines = std::mem::take(&mut self.unpublished);
+        if self.screen.is_live() {
+            let asks = state.session().waits && state.halt().is_none();
+            let question = OpenQuestion::all(state).into_iter().next().filter(|_| asks);
+            self.screen.show(Update { lines, status: self.status(state), question });
+        } else if !lines.is_empty() {
+            self.screen.show(Update { lines, ..Update::default() });
         }
         Ok(())
     }
-}
-
-fn draw(updates: mpsc::Receiver<Update>) {
-    let spinner = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout());
-    spinner.set_style(ProgressStyle::default_spinner());
-    for Update { lines, status } in updates {
-        if !lines.is_empty() {
-            spinner.suspend(|| out(&lines));
-        }
-        let width = usize::from(console::Term::stdout().size().1).saturating_sub(3);
-        spinner.set_message(
-            status
-                .lines()
-                .map(|row| console::truncate_str(row, width, "…"))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        );
-        spinner.tick();
-    }
-    spinner.finish_and_clear();
 }

@@ -1,61 +1,115 @@
 //! How a run stands: its steps, what they cost, and where its files are.
 
 use console::style;
-use lanework_engine::{Ending, Overrun};
-use lanework_runtime::{RunState, Status, StepState, StepStatus};
+use lanework_engine::{Ending, Halt, Overrun};
+use lanework_runtime::{OpenQuestion, RunState, Status, StepState, StepStatus};
 use lanework_types::{Spend, text};
 
 use super::table::{Align, Table};
-use super::{duration, path, plural, safe, sentence};
+use super::{duration, path, plural, quoted, safe, sentence};
 
 /// Past this many steps, those that went well are added up by the id that the workflow gives them.
 const MAX_ROWS: usize = 40;
 
 pub fn status(status: &Status) -> String {
     let title = style(safe(&status.name)).bold();
-    let reason =
-        status.reason.as_ref().map(|reason| format!("{}\n", safe(reason))).unwrap_or_default();
+    let reason = status.reason.as_ref().or(status.message.as_ref());
+    let reason = reason.map(|reason| format!("{}\n", quoted(reason, ""))).unwrap_or_default();
     let state = format!("{title} (run {}): {}\n{reason}", status.run, run_state(status.state));
-    let resumable = matches!(status.state, RunState::Stopped | RunState::Failed);
-    let next = if resumable {
-        format!("\nTo go on: lanework resume --run {}\n", status.run)
-    } else {
-        String::new()
+    let next = match status.state {
+        RunState::Running | RunState::Done => String::new(),
+        _ => format!("\nTo go on: {}\n", resume(status)),
     };
-    format!("{state}\n{}{}{}{next}", steps(status), total(status), places(status))
+    format!("{state}\n{}{next}", body(status))
 }
 
 /// What is printed as a session ends.
 pub fn ending(status: &Status, ending: Option<&Ending>) -> String {
-    let reason = status
-        .reason
-        .as_deref()
-        .and_then(|reason| reason.lines().next())
-        .map(safe)
-        .unwrap_or_default();
-    let resume = format!("lanework resume --run {}", status.run);
+    let (reason, resume) = (status.reason.as_deref().unwrap_or_default(), resume(status));
+    let held = |word: &str| style(word.to_owned()).yellow().bold();
     let verdict = match ending {
         Some(Ending::Done) => done(status),
-        Some(Ending::Failed { .. }) => {
-            format!("{} {reason}\nOnce that is mended: {resume}", style("Failed.").red().bold())
-        }
+        Some(Ending::Failed { .. }) => format!(
+            "{} {}\nOnce that is mended: {resume}",
+            style("Failed.").red().bold(),
+            quoted(reason, "")
+        ),
         Some(Ending::OutOfBudget(exceeded)) => {
             let flag = if let Overrun::Time { .. } = exceeded.overrun {
                 "--max-time SECONDS"
             } else {
                 "--max-cost USD"
             };
-            let stopped = style("Stopped with work left.").yellow().bold();
             format!(
-                "{stopped} {}.\nTo go on with a higher total: {resume} {flag}",
-                sentence(&reason)
+                "{} {}.\nTo go on with a higher total: {resume} {flag}",
+                held("Stopped with work left."),
+                sentence(reason)
             )
         }
-        Some(Ending::Halted(_)) | None => {
-            format!("{} To go on: {resume}", style("Interrupted.").yellow().bold())
+        Some(Ending::Waiting) => {
+            format!("{} Once it has one: {resume}", held("Waiting for an answer."))
+        }
+        Some(Ending::NeedsPerson(_)) => {
+            format!("{} {}\nTo go on: {resume}", held("A person is needed."), quoted(reason, ""))
+        }
+        Some(Ending::Halted(Halt::Pause | Halt::Drain)) => {
+            format!("{} To go on: {resume}", held("Paused."))
+        }
+        Some(Ending::Halted(Halt::Stop)) => format!("{} To go on: {resume}", held("Stopped.")),
+        Some(Ending::Halted(Halt::Signal(_))) | None => {
+            format!("{} To go on: {resume}", held("Interrupted."))
         }
     };
-    format!("\n{}{}{}\n{verdict}\n", steps(status), total(status), places(status))
+    format!("\n{}\n{verdict}\n", body(status))
+}
+
+/// A question's text, under its id.
+pub fn question(open: &OpenQuestion) -> String {
+    format!(
+        "{}\n  | {}\n",
+        style(format!("Question {}", safe(&open.id))).yellow().bold(),
+        quoted(&open.question.text, "  ")
+    )
+}
+
+fn body(status: &Status) -> String {
+    let questions = status.questions.iter().map(|open| {
+        let choices = if open.question.choices.is_empty() {
+            "TEXT".into()
+        } else {
+            safe(&open.question.choices.join("|"))
+        };
+        format!(
+            "\n{}  lanework answer --run {} '{}' {choices}\n",
+            question(open),
+            status.run,
+            safe(&open.id)
+        )
+    });
+    let outputs = status.outputs.iter().filter_map(|outputs| outputs.as_object()).flatten().map(
+        |(name, value)| {
+            let value = value.as_str().map_or_else(|| value.to_string(), String::from);
+            format!("Output:    {} = {}\n", safe(name), text::one_line(&value, 200))
+        },
+    );
+    [steps(status), total(status), by_model(status), places(status)]
+        .into_iter()
+        .chain(outputs)
+        .chain(questions)
+        .collect()
+}
+
+fn resume(status: &Status) -> String {
+    format!("lanework resume --run {}", status.run)
+}
+
+fn by_model(status: &Status) -> String {
+    let costs: Vec<String> = status
+        .cost_by_model()
+        .iter()
+        .map(|(model, spend)| format!("{} {spend}", safe(model)))
+        .collect();
+    if costs.len() > 1 { format!("By model:  {}\n", costs.join(", ")) } else { String::new() }
 }
 
 pub fn already_finished(status: &Status) -> String {
@@ -71,6 +125,8 @@ pub fn already_finished(status: &Status) -> String {
 pub fn run_state(state: RunState) -> String {
     match state {
         RunState::Running => style("running").cyan(),
+        RunState::Waiting => style("waiting").yellow(),
+        RunState::Paused => style("paused").yellow(),
         RunState::Stopped => style("stopped").yellow(),
         RunState::Done => style("done").green(),
         RunState::Failed => style("failed").red(),
@@ -97,10 +153,19 @@ pub fn total(status: &Status) -> String {
 
 fn done(status: &Status) -> String {
     let word = style(if status.rehearsed { "Rehearsal done." } else { "Done." }).green().bold();
-    match status.steps.iter().filter(|step| step.note.is_some()).count() {
-        0 => word.to_string(),
+    let message = status
+        .message
+        .as_ref()
+        .map(|message| format!(" {}", quoted(message, "")))
+        .unwrap_or_default();
+    // A command that is allowed to fail is usually a test, whose failure the workflow answers itself.
+    let is_troubled = |step: &&StepStatus| {
+        step.cut_short || (step.state == StepState::Failed && step.model.is_some())
+    };
+    match status.steps.iter().filter(is_troubled).count() {
+        0 => format!("{word}{message}"),
         troubled => format!(
-            "{word} But {} failed, was skipped or was cut short: see above.",
+            "{word}{message} But {} failed, was skipped or was cut short: see above.",
             plural(troubled, "step")
         ),
     }
@@ -132,9 +197,15 @@ fn steps(status: &Status) -> String {
     ]);
     let mut groups: Vec<Vec<&StepStatus>> = Vec::new();
     let mut group_of = std::collections::HashMap::new();
-    for step in &status.steps {
+    let is_notable = |step: &&StepStatus| match step.state {
+        StepState::Done => matches!(step.kind, Some("agent" | "run")) || step.cut_short,
+        StepState::Skipped => step.cut_short || step.attempts > 0,
+        StepState::Running | StepState::Failed => true,
+    };
+    let notable: Vec<&StepStatus> = status.steps.iter().filter(is_notable).collect();
+    for &step in &notable {
         let grouped =
-            status.steps.len() > MAX_ROWS && step.state == StepState::Done && step.note.is_none();
+            notable.len() > MAX_ROWS && step.state == StepState::Done && step.note.is_none();
         let index = if grouped {
             *group_of.entry(&step.step).or_insert(groups.len())
         } else {
@@ -145,11 +216,14 @@ fn steps(status: &Status) -> String {
             None => groups.push(vec![step]),
         }
     }
-    groups.iter().filter_map(|group| row(group)).for_each(|cells| table.row(cells));
+    groups
+        .iter()
+        .filter_map(|group| row(group, status.state == RunState::Running))
+        .for_each(|cells| table.row(cells));
     if table.is_empty() { String::new() } else { format!("{table}\n") }
 }
 
-fn row(group: &[&StepStatus]) -> Option<[String; 6]> {
+fn row(group: &[&StepStatus], is_live: bool) -> Option<[String; 6]> {
     let first = group.first()?;
     let name = if group.len() > 1 {
         format!("{} ×{}", first.step, group.len())
@@ -158,6 +232,7 @@ fn row(group: &[&StepStatus]) -> Option<[String; 6]> {
     };
     let state = match first.state {
         _ if first.interrupted => style("interrupted").yellow(),
+        StepState::Running if !is_live || first.kind == Some("ask") => style("waiting").yellow(),
         StepState::Running => style("running").cyan(),
         StepState::Done => style("done").green(),
         StepState::Failed => style("failed").red(),
@@ -168,7 +243,11 @@ fn row(group: &[&StepStatus]) -> Option<[String; 6]> {
         state.to_string(),
         group.iter().map(|step| u64::from(step.attempts)).sum::<u64>().to_string(),
         duration(group.iter().map(|step| step.elapsed_ms).sum()),
-        group.iter().map(|step| step.cost.0).sum::<Spend>().to_string(),
+        first
+            .model
+            .as_ref()
+            .map(|_| group.iter().map(|step| step.cost.0).sum::<Spend>().to_string())
+            .unwrap_or_default(),
         first.note.as_deref().map(|note| text::one_line(note, 90)).unwrap_or_default(),
     ])
 }
