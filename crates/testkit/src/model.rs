@@ -1,0 +1,57 @@
+//! The pinned Claude Code, pointed at `tools/scripted-model` on loopback.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::{Folder, World, find_program, in_repository, json_lines};
+
+pub const DUMMY_KEY: &str = "dummy-key-0123456789";
+const CLAUDE: &str = "target/agents/node_modules/.bin/claude";
+
+/// Stopped when dropped.
+pub struct ScriptedModel {
+    server: Child,
+    folder: Folder,
+}
+
+impl ScriptedModel {
+    pub fn is_available() -> bool {
+        in_repository(CLAUDE).exists() && find_program("python3").is_some()
+    }
+
+    /// Serves `rules`, which the top of `tools/scripted-model` describes, to the world's agents.
+    pub fn serve(world: &mut World, rules: Value) -> ScriptedModel {
+        let folder = world.root.sub("model");
+        folder.write("script.json", json!({ "rules": rules }).to_string());
+        folder.write("requests", "");
+        // It keeps the test's environment, which a Python version manager may need.
+        let server = Command::new("python3")
+            .arg(in_repository("tools/scripted-model"))
+            .args(["script.json", "--log", "requests"])
+            .current_dir(&folder.0)
+            .stdout(Stdio::piped())
+            .spawn();
+        let mut model = ScriptedModel { server: server.unwrap(), folder };
+        let mut announced = BufReader::new(model.server.stdout.take().unwrap()).lines();
+        let port = announced.next().expect("the scripted model did not start").unwrap();
+        world.set("ANTHROPIC_BASE_URL", format!("http://127.0.0.1:{port}"));
+        world.set("ANTHROPIC_API_KEY", DUMMY_KEY);
+        world.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        world.set("CLAUDE_PATH_TO_CLAUDE_EXECUTABLE", in_repository(CLAUDE));
+        model
+    }
+
+    /// The server's log line for each request so far.
+    pub fn requests(&self) -> Vec<Value> {
+        json_lines(&self.folder.read("requests"))
+    }
+}
+
+impl Drop for ScriptedModel {
+    fn drop(&mut self) {
+        let _ = self.server.kill();
+        let _ = self.server.wait();
+    }
+}

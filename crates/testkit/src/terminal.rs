@@ -1,0 +1,61 @@
+//! A real terminal: tmux, on a socket of the world's own.
+
+use crate::{Invocation, PATIENCE, World, find_program, holds_within};
+
+/// Closed when dropped.
+pub struct Terminal<'a> {
+    world: &'a World,
+}
+
+impl<'a> Terminal<'a> {
+    pub fn is_available() -> bool {
+        find_program("tmux").is_some()
+    }
+
+    /// Runs `script` on a screen of 160 by 60, and then shows `[exit CODE]`.
+    pub fn open(world: &'a World, script: &str) -> Terminal<'a> {
+        let terminal = Terminal { world };
+        // With a trap, the shell outlives a Ctrl-C and its children still get it.
+        let script = format!("trap : INT; {script}; echo \"[exit $?]\"; read -r _");
+        terminal.tmux("new-session -d -x 160 -y 60 sh -c").arg(script).exits(0);
+        terminal
+    }
+
+    /// The text of the screen, with what has scrolled off it.
+    pub fn screen(&self) -> String {
+        self.tmux("capture-pane -p -J -S -").exits(0).stdout
+    }
+
+    pub fn title(&self) -> String {
+        self.tmux("display-message -p #{pane_title}").exits(0).stdout
+    }
+
+    /// Keys as tmux names them, such as `y Enter` or `C-c`.
+    pub fn press(&self, keys: &str) {
+        self.tmux("send-keys").words(keys).exits(0);
+    }
+
+    /// Waits until one line has all of `parts`, and returns that line.
+    #[track_caller]
+    pub fn wait_for_line(&self, parts: &[&str]) -> String {
+        let mut found = None;
+        holds_within(PATIENCE, || {
+            let fits = |line: &&str| parts.iter().all(|part| line.contains(part));
+            found = self.screen().lines().find(fits).map(String::from);
+            found.is_some()
+        });
+        assert!(found.is_some(), "no line has {parts:?} in:\n{}", self.screen());
+        found.unwrap_or_default()
+    }
+
+    fn tmux(&self, arguments: &str) -> Invocation {
+        let tmux = self.world.program(find_program("tmux").expect("tmux is not installed"));
+        tmux.words("-f /dev/null -S").arg(self.world.root.path("tmux")).words(arguments)
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        self.tmux("kill-server").output();
+    }
+}
