@@ -179,8 +179,11 @@ impl<'a> Plan<'a> {
         // Git knows only the executable bit, so a private file keeps the rest of its permissions.
         let old = old.filter(|stat| file_type(stat) == FileType::RegularFile);
         let access = old.map_or(0o666, |stat| stat.st_mode & 0o666);
-        let execute =
-            if content.kind == EntryKind::BlobExecutable { 0o100 | (access & 0o044) >> 2 } else { 0 };
+        let execute = if content.kind == EntryKind::BlobExecutable {
+            0o100 | (access & 0o044) >> 2
+        } else {
+            0
+        };
         let mode = Mode::from_raw_mode(access | execute);
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let file = openat(directory, name, flags, mode).map_err(|cause| failed(cause.into()))?;
