@@ -1,6 +1,8 @@
 //! Stages the work tree's files, reading only those whose status has changed.
 
 use std::os::fd::OwnedFd;
+use std::sync::mpsc;
+use std::{panic, thread};
 
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
@@ -16,6 +18,9 @@ use crate::work_tree::{WorkTree, file_type, lstat, open_file, unless_changed};
 
 /// The longest tick of any file system's clock.
 const LONGEST_TICK_NANOS: i64 = 2_000_000_000;
+const FILES_WORTH_A_THREAD: usize = 1000;
+/// Each of these is an open file.
+const DIRECTORIES_AHEAD: usize = 64;
 
 /// What changes when a file does.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,9 +71,33 @@ impl<'a> Capture<'a> {
     }
 
     /// Returns the files that the walk finds, and the ignore files that it obeyed.
-    pub(crate) fn tree(&mut self, mut walk: Walk, mut before: Tree) -> Result<(Tree, Files)> {
+    pub(crate) fn tree(&mut self, mut walk: Walk, before: Tree) -> Result<(Tree, Files)> {
+        let known: usize = before.0.values().map(|directory| directory.files.len()).sum();
+        if known < FILES_WORTH_A_THREAD {
+            return self.listings(walk, before);
+        }
+        // Listing directories takes about as long as checking their files, so the two overlap.
+        let work_tree = self.work_tree;
+        let (sender, receiver) = mpsc::sync_channel(DIRECTORIES_AHEAD);
+        thread::scope(|scope| {
+            let checker = thread::Builder::new()
+                .spawn_scoped(scope, || self.listings(receiver.into_iter(), before))
+                .map_err(|cause| work_tree.error("start a thread to read", b"", cause))?;
+            // Sending fails when the checker has stopped at an error, which it returns.
+            let _ = walk.try_for_each(|listing| sender.send(listing).map_err(drop));
+            drop(sender);
+            checker.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
+        })
+    }
+
+    fn listings(
+        &mut self,
+        listings: impl Iterator<Item = Result<Listing>>,
+        mut before: Tree,
+    ) -> Result<(Tree, Files)> {
         let (mut tree, mut ignore_files) = (Tree::default(), Files::new());
-        while let Some(mut listing) = walk.next()? {
+        for listing in listings {
+            let mut listing = listing?;
             if let Some(text) = &listing.ignore_text {
                 let id = self.objects.stage(Kind::Blob, text)?;
                 let path = [&listing.path, IGNORE_FILE].concat();

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Bound;
 use std::os::fd::OwnedFd;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
@@ -64,8 +64,8 @@ impl<'a> Plan<'a> {
             }
             Some(FileType::Directory) => {
                 let directory = path::subdirectory(parent_path, name);
-                let mut walk = Walk::everything_under(self.work_tree, Rc::new(parent), directory);
-                while let Some(listing) = walk.next()? {
+                for listing in Walk::everything_under(self.work_tree, Arc::new(parent), directory) {
+                    let listing = listing?;
                     if listing.has_dot_git {
                         return Err(Error::RepositoryInTheWay {
                             path: self.work_tree.native(path),

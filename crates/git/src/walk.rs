@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustix::fs::{Dir, FileType};
 
@@ -43,9 +43,9 @@ impl Selection for Everything {
 /// The files that a checkpoint would hold, relative to `work_tree` and sorted.
 pub fn list_files(work_tree: &Path, selection: &dyn Selection) -> Result<Vec<PathBuf>, Error> {
     let work_tree = WorkTree::new(work_tree);
-    let mut walk = Walk::new(&work_tree, selection, Ignore::Live)?;
     let mut files = Vec::new();
-    while let Some(listing) = walk.next()? {
+    for listing in Walk::new(&work_tree, selection, Ignore::Live)? {
+        let listing = listing?;
         let directory = path::to_native(&listing.path);
         files.extend(listing.files.iter().map(|name| directory.join(path::to_native(name))));
     }
@@ -65,7 +65,7 @@ pub(crate) enum Ignore<'a> {
 /// One directory. It comes before those under it.
 pub(crate) struct Listing {
     pub path: Vec<u8>,
-    pub directory: Rc<OwnedFd>,
+    pub directory: Arc<OwnedFd>,
     /// The names of the files and links that count, sorted.
     pub files: Vec<Vec<u8>>,
     /// FIFOs, sockets and devices.
@@ -85,7 +85,7 @@ pub(crate) struct Walk<'a> {
 
 struct Pending {
     /// Shared, so a directory stays open only while it has subdirectories left to visit.
-    parent: Rc<OwnedFd>,
+    parent: Arc<OwnedFd>,
     path: Vec<u8>,
     depth: usize,
     scope: Scope,
@@ -97,14 +97,14 @@ impl<'a> Walk<'a> {
         selection: &'a dyn Selection,
         ignore: Ignore<'a>,
     ) -> Result<Walk<'a>> {
-        let start = Walk::everything_under(work_tree, Rc::new(work_tree.open_root()?), Vec::new());
+        let start = Walk::everything_under(work_tree, Arc::new(work_tree.open_root()?), Vec::new());
         Ok(Walk { selection, ignore, ..start })
     }
 
     /// Walks the directory `path`, which is in `parent`, with no selection and no ignore rules.
     pub(crate) fn everything_under(
         work_tree: &'a WorkTree,
-        parent: Rc<OwnedFd>,
+        parent: Arc<OwnedFd>,
         path: Vec<u8>,
     ) -> Walk<'a> {
         let depth = path.iter().filter(|&&byte| byte == b'/').count();
@@ -117,7 +117,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub(crate) fn next(&mut self) -> Result<Option<Listing>> {
+    fn advance(&mut self) -> Result<Option<Listing>> {
         while let Some(pending) = self.pending.pop() {
             if pending.depth > MAX_DEPTH {
                 let top = pending.path.split(|&byte| byte == b'/').next().unwrap_or_default();
@@ -132,13 +132,13 @@ impl<'a> Walk<'a> {
         Ok(None)
     }
 
-    fn open(&self, pending: &Pending) -> io::Result<Option<Rc<OwnedFd>>> {
+    fn open(&self, pending: &Pending) -> io::Result<Option<Arc<OwnedFd>>> {
         if pending.path.is_empty() {
-            return Ok(Some(Rc::clone(&pending.parent)));
+            return Ok(Some(Arc::clone(&pending.parent)));
         }
         match open_directory(&pending.parent, path::split(&pending.path).1)? {
             Some(directory) if !self.work_tree.is_store(&directory)? => {
-                Ok(Some(Rc::new(directory)))
+                Ok(Some(Arc::new(directory)))
             }
             _ => Ok(None),
         }
@@ -147,7 +147,7 @@ impl<'a> Walk<'a> {
     fn sort_out(
         &mut self,
         Pending { path, depth, mut scope, .. }: Pending,
-        directory: Rc<OwnedFd>,
+        directory: Arc<OwnedFd>,
         entries: Vec<(Vec<u8>, FileType)>,
     ) -> Result<Listing> {
         let is_ignore_file =
@@ -175,7 +175,7 @@ impl<'a> Walk<'a> {
                         && !self.rules.ignores(scope, &child, true)
                     {
                         let (parent, path) =
-                            (Rc::clone(&directory), path::subdirectory(&path, &name));
+                            (Arc::clone(&directory), path::subdirectory(&path, &name));
                         self.pending.push(Pending { parent, path, depth: depth + 1, scope });
                     }
                 }
@@ -190,6 +190,14 @@ impl<'a> Walk<'a> {
             }
         }
         Ok(Listing { path, directory, files, special, has_dot_git, ignore_text })
+    }
+}
+
+impl Iterator for Walk<'_> {
+    type Item = Result<Listing>;
+
+    fn next(&mut self) -> Option<Result<Listing>> {
+        self.advance().transpose()
     }
 }
 

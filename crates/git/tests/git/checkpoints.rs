@@ -144,11 +144,14 @@ fn a_rewrite_that_keeps_size_and_time_is_seen() {
 #[test]
 fn big_files_and_big_batches_round_trip() {
     let mut world = World::new(
-        "head -c 3000000 /dev/urandom > big; cp big twin; for n in $(seq 400); do echo $n > $n; done",
+        "head -c 1500000 /dev/urandom > big; cp big twin; for n in $(seq 1200); do echo $n > $n; done",
     );
     let (before, id) = (world.contents(), world.checkpoint(&ALL));
     assert_eq!(world.sh("git rev-parse HEAD:big"), world.sh("git hash-object big"));
-    world.sh("rm *");
+    world.sh("mkdir d; mv 7 d; echo x > 8");
+    world.checkpoint(&ALL);
+    assert_eq!(world.sh("git diff --name-status --no-renames HEAD^ HEAD | xargs"), "D 7 M 8 A d/7");
+    world.sh("rm -r *");
     world.restore(&id, &ALL);
     assert!(world.contents() == before);
     world.fsck();
