@@ -63,6 +63,15 @@ impl Folder {
         self.files().into_keys().collect()
     }
 
+    /// The paths of the files that have `text` in them.
+    pub fn files_with(&self, text: &str) -> Vec<String> {
+        self.files()
+            .into_iter()
+            .filter(|(_, all)| all.contains(text))
+            .map(|(path, _)| path)
+            .collect()
+    }
+
     fn collect(&self, folder: &Path, files: &mut BTreeMap<String, String>) {
         for entry in fs::read_dir(folder).into_iter().flatten() {
             let path = entry.unwrap().path();

@@ -1,0 +1,59 @@
+//! The binary with the real Claude Code, a terminal and a small disk. A test whose tool is missing
+//! is ignored, which `tools/test` reports.
+
+/// The module's tests, each a `fn(&mut World)`.
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        pub const TESTS: &[crate::Test] = &[$((stringify!($test), $test)),*];
+    };
+}
+
+mod claude_on_a_terminal;
+mod full_disk;
+mod real_claude;
+mod terminal;
+
+use std::process::ExitCode;
+
+use lanework_testkit::{ScriptedModel, Terminal, World};
+use libtest_mimic::{Arguments, Trial};
+
+type Test = (&'static str, fn(&mut World));
+
+fn world() -> World {
+    World::new(env!("CARGO_BIN_EXE_lanework"))
+}
+
+fn main() -> ExitCode {
+    let (claude, tmux) = (ScriptedModel::is_available(), Terminal::is_available());
+    let modules = [
+        ("real_claude", real_claude::TESTS, claude, "python3 and Claude Code in target/agents"),
+        ("terminal", terminal::TESTS, tmux, "tmux"),
+        (
+            "claude_on_a_terminal",
+            claude_on_a_terminal::TESTS,
+            claude && tmux,
+            "python3, Claude Code and tmux",
+        ),
+        (
+            "full_disk",
+            full_disk::TESTS,
+            full_disk::can_mount(),
+            "`unshare -rm` to be able to mount",
+        ),
+    ];
+    let mut trials = Vec::new();
+    for (module, tests, available, need) in modules {
+        if !available {
+            eprintln!("The {module} tests are ignored: they need {need}.");
+        }
+        trials.extend(tests.iter().map(|&(name, test)| {
+            let run = move || {
+                test(&mut world());
+                Ok(())
+            };
+            Trial::test(format!("{module}::{name}"), run).with_ignored_flag(!available)
+        }));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
