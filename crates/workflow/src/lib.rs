@@ -1,8 +1,8 @@
 //! Loads and checks Lanework workflows.
 //!
 //! [`load`] gives one checked [`Workflow`], or every problem with its place and its fix. Files
-//! become a tree with spans (`document`), which a front end (`hank` or `native`) reads with the shared
-//! readers for step fields (`fields`, `sentinel`) under the configuration layers (`config`).
+//! become a tree with spans (`document`), which a front end (`hank` or `native`) reads with the
+//! shared readers for step fields (`fields`, `sentinel`) under the configuration layers (`config`).
 
 mod config;
 mod diagnostics;
@@ -27,6 +27,7 @@ mod wording;
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use load::{load, locate};
 pub use model::*;
+pub use native::workflow_schema;
 pub use options::{Environment, Loaded, Overrides, Requirements, Settings, overlay};
 
 /// The folder of the workspace through which agents see the run's data.

@@ -135,6 +135,14 @@ impl Report {
         self.error_count() >= MAX_DIAGNOSTICS_KEPT
     }
 
+    /// Whether further problems of this `severity` would be kept.
+    pub(crate) fn keeps(&self, severity: Severity) -> bool {
+        match severity {
+            Severity::Error => !self.is_full(),
+            Severity::Warning => self.0.borrow().warnings < MAX_DIAGNOSTICS_KEPT,
+        }
+    }
+
     pub(crate) fn finish(self) -> Diagnostics {
         let Collected { sources, places, mut problems, errors, warnings, .. } = self.0.into_inner();
         problems.sort_by_key(|problem| (problem.site.source, problem.site.start));

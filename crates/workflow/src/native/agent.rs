@@ -2,7 +2,7 @@
 
 use lanework_models::Model;
 
-use super::keys::Kind;
+use super::keys::{self, Kind};
 use super::outline::At;
 use super::{File, Within, names, results, steps, texts};
 use crate::document::{Field, Object, Shape};
@@ -175,7 +175,7 @@ impl File<'_, '_> {
         }
         let at = At::Result(index);
         let read = |item: Field| {
-            let item = item.object(Shape::strict(&["that", "otherwise"]))?;
+            let item = item.object(Shape::strict(&keys::names(keys::EXPECTATION)))?;
             let that = item.require("that", "\"result.items | length > 0\"");
             let that = that.and_then(|field| self.condition(field, at));
             let otherwise = item.require("otherwise", "\"List at least one item.\"")?;
@@ -229,7 +229,8 @@ impl File<'_, '_> {
             {
                 let (own, before) = (quote(&own.written), quote(&before.written));
                 let message = format!(
-                    "a conversation cannot change model: {name} uses {before} and this step uses {own}"
+                    "a conversation cannot change model: {name} uses {before} \
+                     and this step uses {own}"
                 );
                 report.error(*site, message, "give both steps the same role or model");
             }

@@ -79,14 +79,46 @@ pub(super) const STEP_HINTS: Hints = &[
     ("budget.maxDollars", &["maxDollars", "maxCost"]),
 ];
 
+pub(super) const EXPECTATION: &[Key] = keys![
+    "that" condition "An expression over `result` that must hold.",
+    "otherwise" scalar "What the agent is told when it does not. A template.",
+];
+
+pub(super) const REQUIREMENTS: &[Key] = keys![
+    "env" texts "Environment variables that must be set.",
+    "tools" texts "Programs that must be on `PATH`.",
+];
+
+pub(super) const RETRY: &[Key] = keys![
+    "maxAttempts" count "Attempts after the first: 1 to 10, and 3 by default.",
+    "delayMs" milliseconds "The wait before the first retry.",
+    "maxDelayMs" milliseconds "The longest wait before a retry.",
+];
+
+pub(super) const BUDGET: &[Key] = keys![
+    "maxDollars" positive "The most that may be spent.",
+    "maxTimeSeconds" positive "The most time that may pass.",
+    "onExceeded" onExceeded "Whether a step that its budget cuts short completes or fails.",
+];
+
+pub(super) const AGENT_BUDGET: &[Key] = keys![
+    "maxOutputTokens" count "The most output in one attempt.",
+    "maxContextTokens" count "The most that any one model call may hold.",
+];
+
+pub(super) const CONTAINER_BUDGET: &[Key] = keys![
+    "allocation" allocation "How the dollars are divided among the steps inside.",
+    "shares" shares "The fraction of the dollars for each step directly inside, by its id.",
+];
+
 const AGENT: &[Key] = keys![
     "agent" textOrFile "One conversation with an agent. Its prompt is a template.",
     "promptFile" paths "In place of `agent`: a prompt in files, processed as a hank's is.",
     "promptText" text "In place of `agent`: a prompt, processed as a hank's is.",
     "role" text "Supplies the model, effort and harness. By default the step's id.",
-    "model" text "Replaces the role's model.",
-    "effort" effort "Replaces the role's effort.",
-    "harness" harness "Replaces the role's harness: `claude` or `exec:COMMAND`.",
+    "model" text "Such as `sonnet`, or `provider/model`.",
+    "effort" effort "How hard the model thinks.",
+    "harness" harness "The agent program: `claude` or `exec:COMMAND`.",
     "access" access "A reader works in a private copy, and its edits are discarded.",
     "at" scalar "For a reader: the git revision that it sees. A template.",
     "sees" texts "For a reader: globs of the only files that it sees. Templates.",

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::outline::At;
-use super::{File, names, steps};
+use super::{File, names, steps, texts};
 use crate::document::{Field, Object, Shape, Value};
 use crate::fields::{process, refs};
+use crate::template::Template;
 use crate::template::scan::is_plain;
 use crate::wording::quote;
 use crate::{AskStep, RunStep, StepKind, StopAs, StopStep, WriteStep};
@@ -45,6 +46,9 @@ impl File<'_, '_> {
     pub(super) fn ask(&mut self, step: &Object, at: At) -> Option<StepKind> {
         let text = step.read("ask", |field| self.prose(field, at));
         let items = step.get("choices").map(Field::some_items).unwrap_or_default();
+        for field in ["choices", "default"].into_iter().filter_map(|key| step.get(key)) {
+            texts::warn_of_lookalikes(field, "put the value in the question instead");
+        }
         let mut seen = HashSet::new();
         let choice = |item: &Field| match item.scalar()? {
             blank if blank.trim().is_empty() => item.reject("this choice is blank", "remove it"),
@@ -78,7 +82,7 @@ impl File<'_, '_> {
     }
 
     /// A prompt or a question, which must say something.
-    pub(super) fn prose(&mut self, field: Field, at: At) -> Option<crate::template::Template> {
+    pub(super) fn prose(&mut self, field: Field, at: At) -> Option<Template> {
         let template = self.template_or_file(field, at)?;
         if template.source.trim().is_empty() {
             return field.reject(format!("{} is empty", field.subject()), "write what to ask");
@@ -103,16 +107,10 @@ fn command(field: Field) -> Option<String> {
     if process::passable(field, &command, 0)?.trim().is_empty() {
         return field.reject("the command is blank", "write a command, or remove the step");
     }
-    let is_ours = |(at, _): &(usize, &str)| {
-        let rest = command[at + 2..].trim_start_matches(['-', ' ']);
-        let name = rest.split(|c| !super::is_name_char(c)).next();
-        name.is_some_and(|name| names::BUILT_IN.contains(&name))
-    };
-    if let Some((start, _)) = command.match_indices("{{").find(is_ours) {
-        let end = command[start..].find("}}").map_or(start + 2, |length| start + length + 2);
-        let form = quote(&format!("env: {{ VALUE: \"{}\" }}", &command[start..end]));
+    if let Some(span) = texts::lookalike(&command) {
+        let form = quote(&format!("env: {{ VALUE: \"{}\" }}", &command[span.clone()]));
         field.report.warn(
-            field.report.within(field.site, &command, &(start..end)),
+            field.report.within(field.site, &command, &span),
             "a command is never a template, so the shell gets these braces as they are",
             format!("add {form}, and write `\"$VALUE\"` here"),
         );

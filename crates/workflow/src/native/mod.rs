@@ -5,6 +5,7 @@
 
 mod agent;
 mod containers;
+mod editor;
 mod files;
 mod inputs;
 mod keys;
@@ -19,6 +20,7 @@ mod using;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+pub use self::editor::workflow_schema;
 use self::inputs::Inputs;
 use self::outline::{At, Outline};
 use crate::document::{Field, Object, Shape, Value};

@@ -203,12 +203,12 @@ impl<'k> Checker<'k, '_, '_> {
                 (Some(properties), _) => {
                     let key = self.key("…", part, |key| properties.contains_key(key));
                     let Some(key) = key else { return };
-                    if let Some(severity) = lacks(schema, key) {
+                    let report = self.file.loader.report;
+                    if let Some(severity) = lacks(schema, key).filter(|&it| report.keeps(it)) {
                         let known: Vec<&str> = properties.keys().map(String::as_str).collect();
                         let (id, name) = (quote(&node.id), quote(key));
                         let message = format!("the result of {id} declares no field {name} here");
                         let fix = choose(key, &known, "add it to the schema's `properties`");
-                        let report = self.file.loader.report;
                         let site = self.text.origin.site(report, &part.span);
                         report.add(severity, site, &message, &fix);
                     }

@@ -1,10 +1,12 @@
 //! The tree of one file's steps, and which of them each place in it can see.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 
 use lanework_models::Model;
 
 use super::keys::Kind;
+use crate::limits::MAX_DIAGNOSTICS_KEPT;
 use crate::wording::{nearest, quote};
 
 #[derive(Default)]
@@ -14,6 +16,7 @@ pub(super) struct Outline {
     by_id: HashMap<String, usize>,
     /// Some steps or their ids could not be read, so an unknown id may be one of theirs.
     pub(super) is_partial: bool,
+    misses: Cell<usize>,
 }
 
 /// `None`, in `kind`, `model` and `outputs`, may be a value that has been reported as wrong.
@@ -61,6 +64,11 @@ impl Outline {
     /// `Err(None)` is an id that may be that of a step which could not be read.
     pub(super) fn find(&self, id: &str) -> Result<usize, Option<Problem>> {
         self.by_id.get(id).copied().ok_or_else(|| {
+            // A miss that draws no error does not fill the report, and each is slow.
+            if self.is_partial && self.misses.replace(self.misses.get() + 1) > MAX_DIAGNOSTICS_KEPT
+            {
+                return None;
+            }
             let fix = match nearest(id, self.nodes.iter().map(|node| node.id.as_str())) {
                 Some(near) => format!("did you mean {}?", quote(near)),
                 None if self.is_partial => return None,

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::File;
 use super::outline::At;
+use super::{File, names};
 use crate::Argument;
 use crate::document::{Field, Shape, Value};
 use crate::fields::process;
@@ -63,7 +63,7 @@ impl File<'_, '_> {
     pub(super) fn expression(&mut self, field: Field, at: At, form: Form) -> Option<Expression> {
         let mut origin = match field.as_text() {
             Some(text) => Origin::string(field, text),
-            None => Origin::string(field, &literal(&data(field)?)),
+            None => Origin::string(field, &literal(&constant(field)?)),
         };
         if let Some(part) = sole_expression(&origin.text) {
             origin.part = part;
@@ -84,7 +84,7 @@ impl File<'_, '_> {
 
     pub(super) fn argument(&mut self, field: Field, at: At) -> Option<Argument> {
         match field.as_text().filter(|text| !is_plain(text)) {
-            None => Some(Argument::Literal(data(field)?)),
+            None => Some(Argument::Literal(constant(field)?)),
             Some(text) if sole_expression(text).is_some() => {
                 self.expression(field, at, Form::Expression).map(Argument::Computed)
             }
@@ -127,6 +127,34 @@ impl File<'_, '_> {
         self.scanned.push(Scanned { origin, at, mentions: found.mentions });
         Some((source, uses))
     }
+}
+
+/// The first `{{ … }}` that starts with one of Lanework's names, in text that is no template.
+pub(super) fn lookalike(text: &str) -> Option<Range<usize>> {
+    let (start, _) = text.match_indices("{{").find(|(at, _)| {
+        let rest = text[at + 2..].trim_start_matches(['-', ' ']);
+        let name = rest.split(|c| !super::is_name_char(c)).next();
+        name.is_some_and(|name| names::BUILT_IN.contains(&name))
+    })?;
+    Some(start..start + text[start..].find("}}").unwrap_or(0) + 2)
+}
+
+pub(super) fn warn_of_lookalikes(field: Field, fix: &str) {
+    let inner = match field.value() {
+        Value::Array(_) => field.items(),
+        Value::Object(_) => field.members().iter().flatten().map(|member| member.field).collect(),
+        _ => Vec::new(),
+    };
+    inner.into_iter().for_each(|field| warn_of_lookalikes(field, fix));
+    if let Some((text, span)) = field.as_text().and_then(|text| Some((text, lookalike(text)?))) {
+        let site = field.report.within(field.site, text, &span);
+        field.report.warn(site, "this is not a template, so its braces stay as they are", fix);
+    }
+}
+
+fn constant(field: Field) -> Option<serde_json::Value> {
+    warn_of_lookalikes(field, "write the whole value as one expression, as in `\"{{ [a, b] }}\"`");
+    data(field)
 }
 
 /// A value that is kept as it is written. It must fit in a journal, under the steps around it.

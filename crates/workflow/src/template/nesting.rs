@@ -1,6 +1,6 @@
 //! Refuses what would nest too deeply, before MiniJinja recurses into it.
 //!
-//! Its parser limits brackets and blocks only loosely, and chains of operators or `elif` not at all.
+//! Its parser limits brackets and blocks loosely, and chains of operators or `elif` not at all.
 
 use std::ops::Range;
 

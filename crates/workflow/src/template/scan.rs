@@ -15,7 +15,7 @@ const FILTERS: &str = "abs attr batch bool capitalize chain count default dictso
     min pprint reject rejectattr replace reverse round select selectattr slice slug sort split \
     string sum tail title tojson trim unique upper zip";
 const TESTS: &str = "boolean defined divisibleby endingwith equalto even false float in integer \
-    iterable lower mapping none number odd sameas sequence startingwith string true undefined upper";
+    iterable lower mapping none number odd sameas sequence startingwith string true undefined";
 
 #[derive(Default)]
 pub(crate) struct Scan {

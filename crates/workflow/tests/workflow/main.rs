@@ -2,10 +2,13 @@
 
 mod across_items;
 mod codons;
+mod editor;
 mod globs;
 mod layers;
 mod limits;
 mod mutation;
+mod native;
+mod native_errors;
 mod project;
 mod prompts;
 mod rendering;

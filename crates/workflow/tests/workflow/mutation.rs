@@ -112,3 +112,43 @@ fn random_globs_never_prune_their_own_matches() {
     }
     assert!(matched > 0);
 }
+
+#[test]
+fn damaged_native_workflows() {
+    const NATIVE: &str = include_str!("every_kind.json");
+    let project = project();
+    project.write("lib/check.yaml", crate::native::CHECK);
+    let loads = |seed| {
+        let (mut rng, mut flow) = (Rng::with_seed(seed), serde_json::from_str(NATIVE).unwrap());
+        damage_value(&mut rng, &mut flow);
+        let text = if rng.bool() { flow.to_string().into() } else { damage_text(&mut rng, NATIVE) };
+        survives(&project, &text, seed)
+    };
+    assert!((1..2000).contains(&(0..2000).filter(|&seed| loads(seed)).count()));
+}
+
+#[test]
+fn random_templates() {
+    let pieces: Vec<&str> =
+        "{{ }} {% %} {# #} - steps previous inputs . a a-b [ ] ' \" ( ) | is not if endif for in \
+         raw set = , é 1 \\ \n result ~ {{- -}}"
+            .split(' ')
+            .chain([" "; 8])
+            .collect();
+    let project = project();
+    let loads = |seed| {
+        let mut rng = Rng::with_seed(seed);
+        let text: String =
+            (0..rng.usize(..12)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+        let step = match rng.u8(..3) {
+            0 => json!({ "id": "a", "value": text }),
+            1 => json!({ "id": "a", "agent": text }),
+            _ => {
+                json!({ "id": "a", "run": format!("{{{{ steps{text}"), "if": format!("{{{{{text}}}}}") })
+            }
+        };
+        let flow = json!({ "steps": [{ "id": "l", "loop": 2, "steps": [step] }] });
+        survives(&project, flow.to_string().as_bytes(), seed)
+    };
+    assert!((1..4000).contains(&(0..4000).filter(|&seed| loads(seed)).count()));
+}

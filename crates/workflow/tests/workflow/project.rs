@@ -66,18 +66,34 @@ impl Project {
         self.load_text(format!("{root:#}"))
     }
 
+    pub fn load_yaml(&self, text: impl AsRef<[u8]>) -> Result<Loaded, Diagnostics> {
+        self.write("flow.yaml", text);
+        self.load_file("flow.yaml")
+    }
+
     /// Loads what `build` makes of each row's first part, and compares the problems with the rest.
     #[track_caller]
     pub fn check_table(&self, table: &str, build: impl Fn(Value) -> Value) {
+        self.check_rows(table, |input| {
+            let value = serde_json::from_str(input).unwrap_or_else(|e| panic!("{input}: {e}"));
+            self.load(&build(value))
+        });
+    }
+
+    /// As [`Project::check_table`], with each row's first part as text.
+    #[track_caller]
+    pub fn check_rows(&self, table: &str, load: impl Fn(&str) -> Result<Loaded, Diagnostics>) {
         let mut wrong = Vec::new();
         for row in table.trim().split("\n\n") {
             let (input, expected): (Vec<&str>, Vec<&str>) =
-                row.lines().map(str::trim).partition(|line| !line.starts_with("=> "));
-            let input = input.join(" ");
-            let value = serde_json::from_str(&input).unwrap_or_else(|e| panic!("{input}: {e}"));
-            let expected: Vec<&str> =
-                expected.iter().map(|line| &line[3..]).filter(|line| *line != "ok").collect();
-            let found = problems(self.load(&build(value)));
+                row.lines().partition(|line| !line.trim().starts_with("=> "));
+            let input = input.join("\n");
+            let expected: Vec<&str> = expected
+                .iter()
+                .map(|line| &line.trim()[3..])
+                .filter(|line| *line != "ok")
+                .collect();
+            let found = problems(load(&input));
             if !agree(&found, &expected) {
                 wrong.push(format!("{input}\n  expected {expected:#?}\n  found {found:#?}"));
             }
