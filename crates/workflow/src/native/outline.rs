@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use lanework_models::Model;
 
 use super::keys::Kind;
-use crate::limits::MAX_DIAGNOSTICS_KEPT;
+use crate::limits::MAX_DIAGNOSTICS_SHOWN;
 use crate::wording::{nearest, quote};
 
 #[derive(Default)]
@@ -64,12 +64,10 @@ impl Outline {
     /// `Err(None)` is an id that may be that of a step which could not be read.
     pub(super) fn find(&self, id: &str) -> Result<usize, Option<Problem>> {
         self.by_id.get(id).copied().ok_or_else(|| {
-            // A miss that draws no error does not fill the report, and each is slow.
-            if self.is_partial && self.misses.replace(self.misses.get() + 1) > MAX_DIAGNOSTICS_KEPT
-            {
-                return None;
-            }
-            let fix = match nearest(id, self.nodes.iter().map(|node| node.id.as_str())) {
+            // Finding a suggestion is slow, so only the first misses get one.
+            let is_early = self.misses.replace(self.misses.get() + 1) < MAX_DIAGNOSTICS_SHOWN;
+            let ids = self.nodes.iter().map(|node| node.id.as_str());
+            let fix = match is_early.then(|| nearest(id, ids)).flatten() {
                 Some(near) => format!("did you mean {}?", quote(near)),
                 None if self.is_partial => return None,
                 None => "use the id of a step in this file".to_owned(),
