@@ -30,6 +30,7 @@ impl Data {
         let file =
             home.inputs_folder().join(format!("{origin}-{:.16x}.txt", Sha256::digest(bytes)));
         if !files::exists(&file) {
+            home.create()?;
             files::create_dir(&home.inputs_folder())?;
             files::write_atomically(&file, bytes)?;
         }

@@ -8,7 +8,7 @@ use lanework_engine::{
     Action, ActionOutcome, Effect, Ending, Event, Halt, Moment, NodeId, Session, State, apply,
     decide,
 };
-use lanework_types::{Failure, FailureKind};
+use lanework_types::{Failure, FailureKind, Spend};
 use lanework_workflow::Workflow;
 use tokio::sync::mpsc;
 use tokio::task::{self, JoinError, JoinSet};
@@ -177,25 +177,29 @@ impl Dispatcher<'_, '_> {
 
     /// Settles what the last runtime left in flight, and opens a session.
     fn take_over(&mut self, session: Session) -> Result<(), Error> {
-        let mut settlements = Vec::new();
-        for (node, flight) in self.run.state.flights() {
-            let recovered = matches!(flight.action, Action::Call(_))
-                .then(|| self.executor.recover_spend(&self.run.state, node));
-            // The harness's files are not synced, so after a power cut the journal may know more.
-            if let Some(total) = recovered
-                .flatten()
-                .filter(|total| total.usd >= flight.spend.usd && *total != flight.spend)
-            {
-                settlements.push(Event::Spent { node: node.id, total });
-            }
-            settlements.push(Event::ActionEnded { node: node.id, outcome: ActionOutcome::Lost });
+        for node in self.run.state.flights().map(|(node, _)| node.id).collect::<Vec<_>>() {
+            self.recover_spend(node)?;
+            self.record_event(Event::ActionEnded { node, outcome: ActionOutcome::Lost })?;
         }
-        settlements.into_iter().try_for_each(|event| self.record_event(event))?;
         std::mem::take(&mut self.run.changes)
             .into_iter()
             .try_for_each(|entry| self.record(entry))?;
         self.record_event(Event::SessionStarted(session))?;
         self.read_inbox()
+    }
+
+    /// Charges a call that will never give its own final figure with what its files say.
+    fn recover_spend(&mut self, id: NodeId) -> Result<(), Error> {
+        let node = self.run.state.node(id);
+        let Some(flight) =
+            node.work.flight.as_ref().filter(|flight| matches!(flight.action, Action::Call(_)))
+        else {
+            return Ok(());
+        };
+        // The harness's files are not synced, so after a power cut the journal may know more.
+        let is_news = |total: &Spend| total.usd >= flight.spend.usd && *total != flight.spend;
+        let recovered = self.executor.recover_spend(&self.run.state, node).filter(is_news);
+        recovered.map_or(Ok(()), |total| self.record_event(Event::Spent { node: id, total }))
     }
 
     fn read_inbox(&mut self) -> Result<(), Error> {
@@ -253,6 +257,7 @@ impl Dispatcher<'_, '_> {
     }
 
     fn land(&mut self, joined: Result<(task::Id, ActionOutcome), JoinError>) -> Result<(), Error> {
+        let ended_itself = joined.is_ok();
         let (id, outcome) = joined.unwrap_or_else(|error| match error.is_cancelled() {
             true => (error.id(), ActionOutcome::Cancelled),
             false => (
@@ -268,6 +273,9 @@ impl Dispatcher<'_, '_> {
             self.inbox.try_recv().into_iter().try_for_each(|entry| self.record(entry))?;
         }
         let Some(Flying { node, .. }) = self.flights.remove(&id) else { return Ok(()) };
+        if !ended_itself {
+            self.recover_spend(node)?;
+        }
         self.record_event(Event::ActionEnded { node, outcome })
     }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -64,9 +65,18 @@ impl Home {
 
     pub fn check_writable(&self) -> Result<(), Error> {
         let probe = self.root.join(format!("probe-{}", std::process::id()));
-        files::create_dir(&self.root)
+        self.create()
             .and_then(|()| files::write_atomically(&probe, b"\n"))
             .and_then(|()| files::remove(&probe))
+    }
+
+    /// Transcripts and checkpoints hold the user's code, so a new state folder is theirs alone.
+    pub fn create(&self) -> Result<(), Error> {
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.root)
+            .map_err(Error::io("create", &self.root))
     }
 
     pub(crate) fn runs_folder(&self) -> PathBuf {
@@ -89,7 +99,7 @@ impl Home {
 
     /// Held from looking for a run to owning one, so that a command given twice at once starts one run.
     pub(crate) async fn lock_launches(&self) -> Result<Lock, Error> {
-        files::create_dir(&self.root)?;
+        self.create()?;
         let path = self.root.join("launch.lock");
         Lock::take(&path, LAUNCH_PATIENCE).await?.ok_or_else(|| {
             Error::refused(

@@ -79,11 +79,13 @@ async fn drive(around: &Surroundings, opened: Opened, steer: &SteerArgs) -> Resu
 
 /// SIGHUP is left alone, so that `nohup` works. Without `nohup` it is a crash like any other.
 fn halts() -> Result<mpsc::UnboundedReceiver<Halt>, Error> {
+    let catch = |kind| {
+        signal(kind)
+            .map_err(|cause| Error::refused(format!("cannot catch signals: {cause}"), "try again"))
+    };
     let (sender, halts) = mpsc::unbounded_channel();
     for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let mut signals = signal(kind).map_err(|cause| {
-            Error::refused(format!("cannot catch signals: {cause}"), "try again")
-        })?;
+        let mut signals = catch(kind)?;
         let sender = sender.clone();
         tokio::spawn(async move {
             while signals.recv().await.is_some()
@@ -91,11 +93,21 @@ fn halts() -> Result<mpsc::UnboundedReceiver<Halt>, Error> {
             {}
         });
     }
+    // Agents have sessions of their own, so suspending this process would leave them spending unwatched.
+    let mut suspends = catch(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?;
+    tokio::spawn(async move {
+        while suspends.recv().await.is_some() {
+            show::note("a run cannot be suspended; Ctrl-C stops it, and it can be resumed");
+        }
+    });
     Ok(halts)
 }
 
 fn can_ask(around: &Surroundings, steer: &SteerArgs) -> bool {
-    let at_a_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    // A background job that touched the keyboard would be suspended.
+    let has_the_keyboard =
+        rustix::termios::tcgetpgrp(std::io::stdin()) == Ok(rustix::process::getpgrp());
+    let at_a_terminal = has_the_keyboard && std::io::stdout().is_terminal();
     at_a_terminal && !steer.headless && !steer.unattended && around.var("CI").is_none()
 }
 

@@ -1,5 +1,7 @@
 //! Private copies: filling them, saving them, and merging writers' edits back.
 
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,6 +25,28 @@ impl Site {
     /// Where `node` works.
     pub(super) fn of(tools: &Tools, state: &State, node: &Node) -> Site {
         Site(state.lineage(node).find_map(Node::copy).map(|copy| tools.dir.private_copy(copy.slot)))
+    }
+
+    /// Keeps programs in a copy from being led back to the user's checkout by what they inherit,
+    /// as they would be in a run that a git hook started.
+    pub(super) fn env(
+        &self,
+        work_dir: &Path,
+        inherited: &BTreeMap<OsString, OsString>,
+    ) -> BTreeMap<String, String> {
+        let Some(top) = &self.0 else { return BTreeMap::new() };
+        let own = [
+            ("GIT_DIR", ".git"),
+            ("GIT_COMMON_DIR", ".git"),
+            ("GIT_INDEX_FILE", ".git/index"),
+            ("GIT_WORK_TREE", "."),
+        ];
+        let redirected =
+            own.into_iter().filter(|(name, _)| inherited.contains_key(OsStr::new(name)));
+        let always =
+            [("PWD", work_dir.to_owned()), ("GIT_CEILING_DIRECTORIES", top.with_file_name(""))];
+        let paths = redirected.map(|(name, path)| (name, top.join(path))).chain(always);
+        paths.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())).collect()
     }
 
     pub(super) fn place(&self) -> Place<'_> {

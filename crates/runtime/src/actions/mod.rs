@@ -73,6 +73,8 @@ struct Subject<'a> {
     step: Option<&'a Step>,
     /// The workspace, or the private copy that the node is in.
     work_dir: &'a Path,
+    /// What programs must be told about that place.
+    place_env: &'a BTreeMap<String, String>,
 }
 
 impl Executor {
@@ -154,7 +156,8 @@ impl Executor {
             .find(|outer| outer.step_id().is_some())
             .and_then(|outer| state.step(outer));
         let work_dir = &tools.work_dir(state, node);
-        let subject = Subject { state, node, step, work_dir };
+        let place_env = &copies::Site::of(&tools, state, node).env(work_dir, &tools.env);
+        let subject = Subject { state, node, step, work_dir, place_env };
         match action {
             Action::Checkpoint(kind) => checkpoint::take(
                 tools,
@@ -232,7 +235,7 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// The values of `templates` as a program can take them in its environment.
+    /// A step's own environment: its place's, and `templates` as a program can take them.
     fn render_env(
         self,
         templates: &BTreeMap<String, Template>,
@@ -247,7 +250,7 @@ impl<'a> Subject<'a> {
             )),
             value => Ok((name.clone(), value)),
         };
-        templates.iter().map(render).collect()
+        self.place_env.clone().into_iter().map(Ok).chain(templates.iter().map(render)).collect()
     }
 
     /// An agent step's whole `env`.

@@ -237,7 +237,9 @@ impl Workflow {
 
     /// The role of an agent step, which by default is its id.
     pub fn role<'a>(&self, step: &'a Step) -> &'a str {
-        step.agent().and_then(|agent| agent.extras.role.as_deref()).unwrap_or_else(|| step.local_id(self))
+        step.agent()
+            .and_then(|agent| agent.extras.role.as_deref())
+            .unwrap_or_else(|| step.local_id(self))
     }
 
     pub fn works_here(&self) -> bool {
