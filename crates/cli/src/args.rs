@@ -11,6 +11,8 @@ use lanework_types::Usd;
 use lanework_workflow::Overrides;
 
 use crate::Exit;
+use crate::commands::init::InitArgs;
+use crate::commands::plan::PlanArgs;
 use crate::hankweave_form::HankweaveForm;
 
 const AFTER_HELP: &str = "\
@@ -31,6 +33,8 @@ struct Cli {
 pub enum Command {
     /// Run a workflow, or resume its unfinished run
     Run(RunArgs),
+    /// Research a task, plan it, and have the plan reviewed until it holds
+    Plan(PlanArgs),
     /// Report every problem in a workflow; needs no agent or key
     Check(CheckArgs),
     /// Go on with a run that stopped or failed
@@ -51,6 +55,10 @@ pub enum Command {
     Cost(LookArgs),
     /// List the runs started from this directory
     Runs(RunsArgs),
+    /// Write an editable copy of a bundled workflow or an example
+    Init(InitArgs),
+    /// Print the JSON Schema of native workflows, for editors
+    Schema,
     /// Check that this machine is ready; nothing is billed
     Doctor(JsonArg),
 }
@@ -197,6 +205,9 @@ pub struct SteerArgs {
     /// Ask nothing: take each question's default, or leave its branch waiting
     #[arg(long)]
     pub unattended: bool,
+    /// Agree to every confirmation. It answers none of a workflow's questions
+    #[arg(short, long)]
+    pub yes: bool,
 }
 
 #[derive(Args)]
@@ -221,9 +232,6 @@ pub struct StartArgs {
     /// With --start-new --force: leave the old workspace in place
     #[arg(long)]
     no_wipe: bool,
-    /// Agree to every confirmation
-    #[arg(short, long)]
-    yes: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -321,7 +329,7 @@ impl StartArgs {
             start_new: self.start_new,
             force: self.force,
             keep_workspace: self.no_wipe,
-            confirmed: self.yes,
+            confirmed: self.steer.yes,
         };
         Ok(Request {
             workflow,

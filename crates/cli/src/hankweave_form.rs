@@ -79,7 +79,7 @@ impl HankweaveForm {
         let absent = [
             (self.no_autostart, "--no-autostart", "leave it out to run at once"),
             (self.attach, "--attach", "use `lanework logs --follow`"),
-            (self.init, "--init", "copy examples/plan-review-update from Lanework's repository"),
+            (self.init, "--init", "use `lanework init plan-review-update` for a hank to edit"),
             (self.cleanup, "--cleanup", "delete the folder that `lanework status` names"),
             (self.replay.is_some(), "--replay", "use `lanework logs`, or --rehearse with a script"),
             (self.diet_journal.is_some(), "--diet-journal", PLAIN_LOG),

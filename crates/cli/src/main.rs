@@ -66,6 +66,7 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
             request.flags.overrides.inputs.extend(args.inputs.set);
             commands::run::start(around, request, &args.start.steer).await
         }
+        Command::Plan(args) => commands::plan::plan(around, args).await,
         Command::Resume(args) => commands::run::resume(around, args).await,
         Command::Answer(args) => commands::steer::answer(around, &args),
         Command::Pause(which) => commands::steer::halt(around, &which, Halt::Pause).await,
@@ -76,6 +77,8 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
         Command::Cost(args) => commands::look::cost(around, &args),
         Command::Runs(args) => commands::look::runs(around, &args),
         Command::Logs(args) => commands::logs::logs(around, &args).await,
+        Command::Init(args) => commands::init::init(around, args),
+        Command::Schema => Ok(commands::init::schema()),
         Command::Doctor(args) => Ok(commands::doctor::doctor(around, &args).await),
     }
 }

@@ -1,0 +1,2 @@
+# Greets the name given, or the world.
+echo "Hello, $1!"

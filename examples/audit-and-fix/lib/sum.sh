@@ -1,0 +1,2 @@
+# Prints the sum of any number of integers.
+echo $(($1 + $2))
