@@ -1,5 +1,7 @@
 //! A codon that continues a conversation needs one before it that can be continued.
 
+use lanework_models::Model;
+
 use super::items::Item;
 use crate::report::Report;
 use crate::wording::quote;
@@ -96,12 +98,28 @@ fn check_model(report: &Report, severity: Severity, previous: &Item, item: &Item
     if let [Some(before), Some(own)] = models
         && before.id != own.id
     {
-        let (before, own) = (quote(&before.written), quote(&own.written));
+        // A family's newest member moves on, which must not break a hank that was right when written.
+        let may_mean = |name: &Model, other: &Model| {
+            name.family().is_some_and(|family| other.id.starts_with(family))
+        };
+        let severity = if may_mean(before, own) || may_mean(own, before) {
+            Severity::Warning
+        } else {
+            severity
+        };
+        let name = |model: &Model| match severity {
+            Severity::Warning if model.family().is_some() => {
+                format!("{}, which is now {},", quote(&model.written), model.id)
+            }
+            _ => quote(&model.written),
+        };
+        let fix = format!("{START_FRESH}, or use {} here too", quote(&before.written));
+        let (before, own) = (name(before), name(own));
+        let own = own.trim_end_matches(',');
         let message = format!(
             "`continue-previous` cannot change model: {} uses {before} and this codon uses {own}",
             previous.label()
         );
-        let fix = format!("{START_FRESH}, or use {before} here too");
         report.add(severity, item.site(MODE), &message, &fix);
     }
 }

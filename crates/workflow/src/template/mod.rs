@@ -30,6 +30,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_syntax(
         SyntaxConfig::builder().keep_trailing_newline(true).build().unwrap_or_default(),
     );
+    environment.set_formatter(format);
     filters::add_to(&mut environment);
     environment
 });
@@ -74,18 +75,9 @@ impl Expression {
     }
 
     pub fn evaluate(&self, context: Value) -> Result<serde_json::Value, TemplateError> {
-        let unusable = |why: &dyn std::fmt::Display| {
-            TemplateError(format!("`{}` {why}", quoted(&self.source)))
-        };
-        let value = self.value(context)?;
-        let mut json = Bounded(Vec::new());
-        if is_deeper_than(&value, MAX_DEPTH) {
-            return Err(unusable(&"is nested too deeply"));
-        }
-        serde_json::to_writer(&mut json, &value)
-            .map_err(|error| unusable(&format_args!("cannot be stored: {error}")))?;
-        serde_json::from_slice(&json.0)
-            .map_err(|error| unusable(&format_args!("cannot be stored: {error}")))
+        let stored = to_json(&self.value(context)?)
+            .and_then(|json| serde_json::from_slice(&json).map_err(|error| error.to_string()));
+        stored.map_err(|why| TemplateError(format!("`{}` {why}", quoted(&self.source))))
     }
 
     fn value(&self, context: Value) -> Result<Value, TemplateError> {
@@ -113,6 +105,37 @@ impl Argument {
             Argument::Computed(expression) => expression.evaluate(context(&expression.uses)),
         }
     }
+}
+
+/// Prints values as shells and JSON spell them, where MiniJinja would follow Python.
+fn format(
+    output: &mut minijinja::Output,
+    state: &mut minijinja::State,
+    value: &Value,
+) -> Result<(), minijinja::Error> {
+    match value.kind() {
+        ValueKind::None => Ok(()),
+        ValueKind::Bool | ValueKind::Seq | ValueKind::Iterable | ValueKind::Map => {
+            let json = to_json(value).map_err(|why| {
+                minijinja::Error::new(
+                    minijinja::ErrorKind::InvalidOperation,
+                    format!("a value {why}"),
+                )
+            })?;
+            Ok(output.write_str(&String::from_utf8_lossy(&json))?)
+        }
+        _ => minijinja::escape_formatter(output, state, value),
+    }
+}
+
+fn to_json(value: &Value) -> Result<Vec<u8>, String> {
+    if is_deeper_than(value, MAX_DEPTH) {
+        return Err("is nested too deeply".into());
+    }
+    let mut json = Bounded(Vec::new());
+    serde_json::to_writer(&mut json, value)
+        .map_err(|error| format!("cannot be stored: {error}"))?;
+    Ok(json.0)
 }
 
 /// `json` in the form that templates read, which is cheap to clone.
@@ -162,5 +185,35 @@ impl io::Write for Bounded {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn render(source: &str) -> Result<String, TemplateError> {
+        let context =
+            value_of(&serde_json::json!({"yes": true, "list": [1, "a", null], "nothing": null}));
+        Template { source: source.into(), uses: Vec::new() }.render(context)
+    }
+
+    #[test]
+    fn values_print_as_shells_and_json_spell_them() {
+        assert_eq!(
+            render("{{ yes }} {{ not yes }} <{{ nothing }}> {{ list }} {{ list[1] }}").unwrap(),
+            r#"true false <> [1,"a",null] a"#
+        );
+    }
+
+    #[test]
+    fn what_is_undefined_or_endless_is_an_error() {
+        for source in [
+            "{{ nothing.field }}",
+            "{{ list[7] }}",
+            "{% for a in range(9999) %}{{ 'x' * 9999 }}{% endfor %}",
+        ] {
+            assert!(render(source).is_err(), "{source}");
+        }
     }
 }
