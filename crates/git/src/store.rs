@@ -151,6 +151,11 @@ impl Store {
         })
     }
 
+    /// Whether `commit` is still there to be read.
+    pub fn holds(&self, commit: &CommitId) -> bool {
+        Snapshot::read(&self.objects, commit).is_ok()
+    }
+
     /// Publishes what `work` stages. If either fails, the store forgets all that it assumed.
     pub(crate) fn batch<T>(
         &mut self,

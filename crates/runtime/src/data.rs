@@ -53,14 +53,19 @@ pub(crate) fn existing(cwd: &Path, path: &Path) -> Result<PathBuf, Error> {
 }
 
 /// Links or copies the data into the workspace, unless it is there already and not to be `replaced`.
-pub(crate) fn provide(dir: &RunDir, launch: &Launch, replaced: bool) -> Result<(), Error> {
+/// Returns where it moved a real folder that was in the way, which may hold the only copy of something.
+pub(crate) fn provide(
+    dir: &RunDir,
+    launch: &Launch,
+    replaced: bool,
+) -> Result<Option<PathBuf>, Error> {
     if launch.here {
-        return Ok(());
+        return Ok(None);
     }
     let (source, folder) = (&launch.data, dir.workspace().join(DATA_FOLDER));
     files::create_dir(&dir.workspace())?;
     if files::exists(&folder) && !replaced {
-        return Ok(());
+        return Ok(None);
     }
     let provide_as = |to: &Path| match launch.flags.copy_data {
         true => files::copy_tree(source, to, dir.root()),
@@ -73,8 +78,15 @@ pub(crate) fn provide(dir: &RunDir, launch: &Launch, replaced: bool) -> Result<(
         Some(name) => files::create_dir(&staged).and_then(|()| provide_as(&staged.join(name)))?,
         None => provide_as(&staged)?,
     }
-    files::remove(&folder)?;
-    fs::rename(&staged, &folder).map_err(Error::io("write", &folder))
+    let is_real = folder.symlink_metadata().is_ok_and(|found| !found.is_symlink());
+    let backup =
+        is_real.then(|| dir.root().join(format!("{DATA_FOLDER}.backup-{}", files::timestamp())));
+    match &backup {
+        Some(backup) => fs::rename(&folder, backup).map_err(Error::io("move", &folder))?,
+        None => files::remove(&folder)?,
+    }
+    fs::rename(&staged, &folder).map_err(Error::io("write", &folder))?;
+    Ok(backup)
 }
 
 /// Hankweave's `dataHash`: a file's bytes, or the names, sizes and times near the top of a folder.

@@ -25,9 +25,14 @@ impl Placement {
     }
 
     /// Refuses to carry on in `dir` with other data or another workflow, unless told to.
-    pub(crate) fn allow_change(&self, dir: &RunDir, change: Change) -> Result<(), Error> {
+    pub(crate) fn allow_change(&self, dir: &RunDir, change: &Change) -> Result<(), Error> {
         let place = dir.root().display();
-        if self.execution.is_none() || self.force {
+        if let Some(step) = change.moved_step.as_ref().filter(|_| !self.confirmed && !self.force) {
+            let concern = format!(
+                "{step} has finished, but the edited workflow renames or moves it, or a step around it, so it may be paid for again"
+            );
+            Err(Error::NeedsConsent { concern })
+        } else if self.execution.is_none() || self.force {
             Ok(())
         } else if change.data {
             Err(Error::refused(
@@ -52,12 +57,12 @@ impl Placement {
     ) -> Result<(), Error> {
         let place = dir.root().display();
         let elsewhere = "give --execution a folder of its own";
-        if holds_a_run(dir)? {
+        if holds_a_run(dir) {
             if self.start_new && self.force {
                 return Ok(());
             }
             let whose =
-                if dir.card()?.is_some() { "a run" } else { "a run that Lanework did not start" };
+                if dir.card().is_some() { "a run" } else { "a run that Lanework did not start" };
             let fix = "pass --start-new --force to set it aside, or choose another folder";
             return Err(Error::refused(format!("{place} holds {whose}"), fix));
         }
@@ -83,10 +88,10 @@ impl Placement {
 
     /// Moves the run in `dir`, if there is one, to a backup folder there. Nothing is deleted.
     pub(crate) fn set_aside(&self, dir: &RunDir, home: &Home) -> Result<Option<RunDir>, Error> {
-        if !holds_a_run(dir)? {
+        if !holds_a_run(dir) {
             return Ok(None);
         }
-        let stamp = jiff::Timestamp::now().strftime("%Y-%m-%dT%H-%M-%S-%3fZ").to_string();
+        let stamp = files::timestamp();
         let backup = RunDir::at(dir.root().join(format!(".hankweave.backup-{stamp}")));
         files::create_dir(backup.root())?;
         // The journal goes first: without it, what is left is never taken for a run to resume.
@@ -96,7 +101,7 @@ impl Placement {
                 fs::rename(&from, &to).map_err(Error::io("move", &from))?;
             }
         }
-        if let Some(card) = backup.card()? {
+        if let Some(card) = backup.card() {
             // A managed folder is its own entry among the runs, so its backup can have none.
             let _ = home.enlist(&card.id, &backup);
         }
@@ -105,14 +110,15 @@ impl Placement {
 }
 
 /// What differs from the last time that a run was live.
-#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Change {
     pub(crate) data: bool,
     pub(crate) workflow: bool,
+    /// A finished step that the run would not know again.
+    pub(crate) moved_step: Option<String>,
 }
 
-fn holds_a_run(dir: &RunDir) -> Result<bool, Error> {
-    Ok(dir.card()?.is_some() || files::exists(&dir.hankweave()))
+fn holds_a_run(dir: &RunDir) -> bool {
+    dir.card().is_some() || files::exists(&dir.hankweave())
 }
 
 /// `path` without symlinks, as far as it exists.

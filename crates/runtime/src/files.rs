@@ -39,6 +39,20 @@ pub fn file_name_for(id: &str) -> String {
     name
 }
 
+/// The time, as part of a file's name.
+pub(crate) fn timestamp() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%dT%H-%M-%S-%3fZ").to_string()
+}
+
+/// Checks, without making anything, that files can be put in the folder `path`.
+pub(crate) fn check_fillable(path: &Path) -> io::Result<()> {
+    let existing = path.ancestors().find(|folder| exists(folder)).unwrap_or(path);
+    if !existing.is_dir() {
+        return Err(io::Error::other(format!("{} is not a folder", existing.display())));
+    }
+    Ok(rustix::fs::access(existing, rustix::fs::Access::WRITE_OK)?)
+}
+
 pub(crate) fn create_dir(path: &Path) -> Result<(), Error> {
     fs::create_dir_all(path).map_err(Error::io("create", path))
 }

@@ -39,8 +39,7 @@ impl Home {
         ids.sort_unstable();
         Ok(ids.into_iter().rev().filter_map(move |id| {
             let dir = RunDir::at(folder.join(&id).canonicalize().ok()?);
-            // The journal is the authority: a run must not vanish, and be paid for again, over its card.
-            let card = dir.card().unwrap_or_else(|_| crate::Reader::card(&dir))?;
+            let card = dir.card()?;
             (card.id == id).then_some((card, dir))
         }))
     }
@@ -85,6 +84,12 @@ impl Home {
 
     pub(crate) fn inputs_folder(&self) -> PathBuf {
         self.root.join("inputs")
+    }
+
+    /// Whether the run `id` is known to be somewhere other than `dir`, which is then a copy of it.
+    pub(crate) fn has_elsewhere(&self, id: &str, dir: &RunDir) -> bool {
+        let listed = self.runs_folder().join(id).canonicalize().map(RunDir::at);
+        listed.is_ok_and(|listed| listed != *dir && listed.card().is_some_and(|card| card.id == id))
     }
 
     /// Makes a run that is kept elsewhere findable by its id.

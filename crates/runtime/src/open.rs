@@ -25,9 +25,11 @@ pub struct Request {
 pub enum Opened {
     Ready(Box<Runner>, Briefing),
     /// The run has nothing left to do.
+    /// `notes` say what has been asked of it since, in vain.
     Finished {
         ownership: Ownership,
         is_hank: bool,
+        notes: Vec<String>,
     },
 }
 
@@ -55,7 +57,7 @@ pub struct Briefing {
 pub async fn start(around: &Surroundings, mut request: Request) -> Result<Opened, Error> {
     let (home, cwd) = (around.home()?, &around.cwd);
     let chosen = request.placement.dir(cwd);
-    let chosen_card = chosen.as_ref().map(RunDir::card).transpose()?.flatten();
+    let chosen_card = chosen.as_ref().and_then(RunDir::card);
     request.flags.copy_data |= matches!(request.data, Some(Data::Input(_) | Data::Stdin(_)));
     let data = match (&request.data, &chosen_card) {
         (Some(data), _) => data.locate(cwd, &home)?,
@@ -79,6 +81,12 @@ pub async fn start(around: &Surroundings, mut request: Request) -> Result<Opened
             format!("the path {} is not UTF-8", odd.display()),
             "rename it",
         ));
+    }
+
+    if chosen.as_ref().is_some_and(|dir| launch.data.starts_with(dir.workspace())) {
+        let problem =
+            format!("the data {} is inside the run's own workspace", launch.data.display());
+        return Err(Error::refused(problem, "move it out, or choose another --execution folder"));
     }
 
     let _one_at_a_time = home.lock_launches().await?;
@@ -112,9 +120,11 @@ pub async fn resume(
     card: &Card,
     dir: RunDir,
     mut flags: Flags,
+    confirmed: bool,
 ) -> Result<Opened, Error> {
     let shown_as = card.workflow.strip_prefix(&card.cwd).unwrap_or(&card.workflow);
-    let opening = Opening { around, placement: &Placement::default(), shown_as };
+    let opening =
+        Opening { around, placement: &Placement { confirmed, ..Placement::default() }, shown_as };
     let with_flags = |remembered: &Launch| {
         flags.agent = flags.agent.or_else(|| remembered.flags.agent.clone());
         Launch { flags, ..remembered.clone() }

@@ -1,14 +1,15 @@
 //! Making a run, or taking one over. No run is created or changed until the workflow has loaded and
 //! its agents are ready.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use lanework_agents::Readiness;
-use lanework_engine::{Ending, Event, Moment, State, apply};
+use lanework_engine::{Ending, Event, Moment, Node, Outcome, State, apply};
 use lanework_process::Supervisor;
-use lanework_workflow::{Loaded, Requirements};
+use lanework_workflow::{Loaded, Requirements, Step, Workflow};
 
 use crate::actions::Executor;
 use crate::execution::{Change, resolve};
@@ -17,7 +18,7 @@ use crate::lock::Lock;
 use crate::preflight::{Harnesses, ready_harnesses};
 use crate::{
     Briefing, Card, Entry, Error, Launch, Opened, Ownership, Placement, Reader, RunDir, Runner,
-    Sandbox, Surroundings, data, files,
+    Surroundings, data, files, home,
 };
 
 /// Long enough to outlast an observer's glance at the lock, or a runtime that was just killed.
@@ -42,7 +43,7 @@ struct Prepared {
 impl Opening<'_> {
     pub(crate) async fn create(&self, mut launch: Launch) -> Result<Opened, Error> {
         let home = self.around.home()?;
-        let loaded = self.load(&launch)?;
+        let loaded = self.load(&launch, Requirements::Enforce)?;
         launch.here = loaded.workflow.works_here();
         let managed =
             loaded.settings.execution_base_dir.clone().unwrap_or_else(|| home.runs_folder());
@@ -56,7 +57,7 @@ impl Opening<'_> {
         launch.data_hash = fingerprint(&launch, &dir, &loaded)?;
         let mut prepared = self.prepare(&launch, loaded, Supervisor::new(&launch.run)).await?;
 
-        if let Some(card) = dir.card()? {
+        if let Some(card) = dir.card() {
             let _owner = own(&dir).await?;
             Supervisor::new(&card.id).sweep().await?;
         }
@@ -67,7 +68,7 @@ impl Opening<'_> {
         }
         files::create_dir(&dir.own())?;
         let owner = own(&dir).await?;
-        data::provide(&dir, &launch, true)?;
+        prepared.notes.extend(data::provide(&dir, &launch, true)?.map(moved_data));
         let (mut state, mut journal) = (State::default(), Writer::create(&dir, self.around)?);
         let at = Moment { wall_ms: jiff::Timestamp::now().as_millisecond(), clock_ms: 0 };
         let event = Event::WorkflowLoaded(Arc::new(prepared.loaded.workflow.clone()));
@@ -99,26 +100,35 @@ impl Opening<'_> {
             let problem = format!("run {} is {was}, and cannot go on as {is}", remembered.run);
             return Err(Error::refused(problem, "begin another run with --start-new"));
         }
-        let supervisor = Supervisor::new(&remembered.run);
+        // A copy is a run of its own: it must not take the original's name, or end its processes.
+        let is_copy = self.around.home()?.has_elsewhere(&remembered.run, &dir);
+        let run = if is_copy { home::new_run_id() } else { remembered.run.clone() };
+        let supervisor = Supervisor::new(&run);
         let strays = supervisor.sweep().await?;
-        if state.ending() == Some(&Ending::Done) && self.placement.execution.is_none() {
-            return Ok(Opened::Finished { ownership: Ownership { dir, _lock: owner }, is_hank });
+        let flags = asked.flags.over(remembered.flags.clone());
+        let mut launch = Launch { run, flags, here: remembered.here, ..asked };
+        if state.ending() == Some(&Ending::Done) {
+            let notes = if is_hank {
+                self.asked_in_vain(&launch, &remembered, &dir, &state)
+            } else {
+                Vec::new()
+            };
+            return Ok(Opened::Finished {
+                ownership: Ownership { dir, _lock: owner },
+                is_hank,
+                notes,
+            });
         }
 
-        let flags = asked.flags.over(remembered.flags.clone());
-        let mut launch =
-            Launch { run: remembered.run.clone(), flags, here: remembered.here, ..asked };
-        let loaded = self.load(&launch)?;
+        let loaded = self.load(&launch, Requirements::Enforce)?;
         launch.data = data::existing(&launch.cwd, &launch.data)?;
         launch.data_hash = fingerprint(&launch, &dir, &loaded)?;
         let change = Change {
             data: launch.data_hash != remembered.data_hash,
             workflow: loaded.workflow.digest != state.workflow().digest,
+            moved_step: moved_step(&state, &loaded.workflow),
         };
-        self.placement.allow_change(&dir, change)?;
-        if state.ending() == Some(&Ending::Done) {
-            return Ok(Opened::Finished { ownership: Ownership { dir, _lock: owner }, is_hank });
-        }
+        self.placement.allow_change(&dir, &change)?;
         if loaded.workflow.works_here() != launch.here
             || loaded.workflow.native.is_none() != is_hank
         {
@@ -138,15 +148,10 @@ impl Opening<'_> {
             ),
             (change.data, "the data has changed since the run was last live"),
         ];
-        prepared
-            .notes
-            .extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()));
+        prepared.notes.extend(those_that_hold(notes));
 
-        data::provide(
-            &dir,
-            &launch,
-            launch.data != remembered.data || (change.data && self.placement.force),
-        )?;
+        let replaced = launch.data != remembered.data || (change.data && self.placement.force);
+        prepared.notes.extend(data::provide(&dir, &launch, replaced)?.map(moved_data));
         let journal = Writer::open(&dir, tip, self.around)?;
         let mut changes = Vec::new();
         if launch != remembered {
@@ -161,15 +166,33 @@ impl Opening<'_> {
         self.hand_over(Owned { dir, owner, journal, state, launch, changes }, prepared)
     }
 
-    fn load(&self, launch: &Launch) -> Result<Loaded, Error> {
+    /// How a request differs from the finished run that it turned out to mean.
+    fn asked_in_vain(
+        &self,
+        asked: &Launch,
+        finished: &Launch,
+        dir: &RunDir,
+        state: &State,
+    ) -> Vec<String> {
+        let loaded = self.load(asked, Requirements::Warn).ok();
+        let data_hash = loaded.as_ref().and_then(|loaded| fingerprint(asked, dir, loaded).ok());
+        those_that_hold([
+            (
+                loaded.is_none_or(|loaded| loaded.workflow.digest != state.workflow().digest),
+                "the hank has changed since, and was not run again",
+            ),
+            (
+                data_hash.is_some_and(|hash| hash != finished.data_hash),
+                "the data has changed since, and was not worked on again",
+            ),
+            (asked.flags != finished.flags, "the flags that it did not have then are not applied"),
+        ])
+    }
+
+    fn load(&self, launch: &Launch, requirements: Requirements) -> Result<Loaded, Error> {
         let environment = self.around.environment(&launch.cwd);
-        lanework_workflow::load(
-            self.shown_as,
-            &launch.flags.overrides,
-            &environment,
-            Requirements::Enforce,
-        )
-        .map_err(Error::Invalid)
+        lanework_workflow::load(self.shown_as, &launch.flags.overrides, &environment, requirements)
+            .map_err(Error::Invalid)
     }
 
     async fn prepare(
@@ -178,13 +201,6 @@ impl Opening<'_> {
         loaded: Loaded,
         supervisor: Supervisor,
     ) -> Result<Prepared, Error> {
-        if launch.flags.sandbox == Some(Sandbox::Require) {
-            let fix = "run lanework inside a container or virtual machine, with --sandbox off";
-            return Err(Error::refused(
-                "--sandbox require cannot be met: this release has no sandbox",
-                fix,
-            ));
-        }
         let (harnesses, readiness) =
             ready_harnesses(self.around, &launch.cwd, &launch.flags, &loaded, &supervisor).await?;
         let steps = || loaded.workflow.agent_steps().map(|(_, agent)| agent);
@@ -199,11 +215,7 @@ impl Opening<'_> {
                 "outputFiles stay in the workspace, because there is no --output folder",
             ),
         ];
-        let notes = notes
-            .into_iter()
-            .filter(|(holds, _)| *holds)
-            .map(|(_, note)| note.to_owned())
-            .collect();
+        let notes = those_that_hold(notes);
         Ok(Prepared { loaded, supervisor, harnesses, readiness, notes })
     }
 
@@ -255,4 +267,33 @@ fn fingerprint(launch: &Launch, dir: &RunDir, loaded: &Loaded) -> Result<String,
         &leave_out,
         Duration::from_millis(settings.data_hash_time_limit_ms),
     )
+}
+
+/// A finished agent step that `edited` has lost sight of, when it has also gained one that may be the
+/// same under another name.
+fn moved_step(state: &State, edited: &Workflow) -> Option<String> {
+    fn agent_paths<'a>(steps: &'a [Step], outer: &[&'a str], paths: &mut BTreeSet<Vec<&'a str>>) {
+        for step in steps {
+            let path = [&[step.id.as_str()], outer].concat();
+            agent_paths(step.children(), &path, paths);
+            paths.extend(step.agent().map(|_| path));
+        }
+    }
+    let (mut before, mut after) = (BTreeSet::new(), BTreeSet::new());
+    agent_paths(&state.workflow().steps, &[], &mut before);
+    agent_paths(&edited.steps, &[], &mut after);
+    after.difference(&before).next()?;
+    let is_lost = |node: &&Node| {
+        let path: Vec<&str> = state.lineage(node).filter_map(Node::step_id).collect();
+        node.outcome == Some(Outcome::Done) && before.contains(&path) && !after.contains(&path)
+    };
+    state.nodes().iter().find(is_lost).map(|node| node.label.clone())
+}
+
+fn moved_data(backup: PathBuf) -> String {
+    format!("the data that was in the workspace was moved to {}", backup.display())
+}
+
+fn those_that_hold<const N: usize>(notes: [(bool, &str); N]) -> Vec<String> {
+    notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()).collect()
 }

@@ -9,7 +9,7 @@ use lanework_models::Catalog;
 use lanework_process::{Command, Event, Supervisor};
 use lanework_workflow::{Loaded, Requirements};
 
-use crate::{Data, Error, Flags, Request, Surroundings, data, home};
+use crate::{Data, Error, Flags, Request, Sandbox, Surroundings, data, files, home};
 
 /// A workflow that loads, and whether its agent could run it here.
 pub struct Checked {
@@ -49,7 +49,7 @@ pub async fn check(
 /// The harness of each step, by what the step's own `harness` says.
 pub(crate) type Harnesses = BTreeMap<Option<String>, Arc<dyn Harness>>;
 
-/// Every harness that the workflow needs, once each has said that it can do its steps.
+/// Checks what the run needs from this machine, and returns the harnesses that said they are ready.
 pub(crate) async fn ready_harnesses(
     around: &Surroundings,
     cwd: &Path,
@@ -57,6 +57,21 @@ pub(crate) async fn ready_harnesses(
     loaded: &Loaded,
     supervisor: &Supervisor,
 ) -> Result<(Harnesses, Readiness), Error> {
+    if flags.sandbox == Some(Sandbox::Require) {
+        let fix = "run lanework inside a container or virtual machine, with --sandbox off";
+        return Err(Error::refused(
+            "--sandbox require cannot be met: this release has no sandbox",
+            fix,
+        ));
+    }
+    if let Some(folder) = &loaded.settings.output_dir {
+        files::check_fillable(folder).map_err(|cause| {
+            Error::refused(
+                format!("outputs cannot go to {}: {cause}", folder.display()),
+                "give --output another folder",
+            )
+        })?;
+    }
     let workflow = &loaded.workflow;
     let mut host = host(around, cwd, Catalog::new(workflow.models.clone()), supervisor);
     if let Some(url) =

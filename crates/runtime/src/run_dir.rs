@@ -8,7 +8,7 @@ use lanework_engine::{Node, NodeKind, State};
 use serde::{Deserialize, Serialize};
 
 use crate::files::{self, file_name_for};
-use crate::{Error, Launch, lock};
+use crate::{Error, Launch, Reader, lock};
 
 /// A run's folder, which Hankweave calls an execution.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,8 +16,7 @@ pub struct RunDir {
     root: PathBuf,
 }
 
-/// Enough about a run to find it without opening its journal. Written last, it marks the run as
-/// whole.
+/// Enough about a run to find it without opening its journal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Card {
     pub id: String,
@@ -103,14 +102,12 @@ impl RunDir {
         folders.iter().rev().fold(self.archives(), |path, folder| path.join(folder))
     }
 
-    /// `None` if no run was ever completely created here.
-    pub fn card(&self) -> Result<Option<Card>, Error> {
-        let path = self.card_file();
-        if !files::exists(&path) {
-            return Ok(None);
-        }
-        let bytes = fs::read(&path).map_err(Error::io("read", &path))?;
-        serde_json::from_slice(&bytes).map_err(|error| Error::io("read", &path)(error.into()))
+    /// `None` if no run was ever created here. The journal is the authority: a run must not vanish,
+    /// and be paid for again, because its card has.
+    pub fn card(&self) -> Option<Card> {
+        let stored =
+            fs::read(self.card_file()).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        stored.or_else(|| Some(Card::of(Reader::folded(self).ok()?.launch().ok()?)))
     }
 
     /// Whether a runtime owns the run right now.

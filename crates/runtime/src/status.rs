@@ -34,7 +34,7 @@ pub struct Status {
     /// What the `stop` step that ended the run as done had to say.
     pub message: Option<String>,
     pub outputs: Option<serde_json::Value>,
-    /// The steps that hold no others, in the order that they started. Their costs add up to the run's.
+    /// The steps that hold no others, in the workflow's order. Their costs add up to the run's.
     pub steps: Vec<StepStatus>,
     /// Only a run that works a board has tasks.
     pub tasks: [(); 0],
@@ -166,10 +166,13 @@ impl Status {
             }
         };
         let root = state.root();
-        let steps = state
-            .nodes()
-            .iter()
-            .filter(|node| node.step_id().is_some() && node.children.is_empty());
+        let (mut steps, mut pending) = (Vec::new(), vec![root]);
+        while let Some(node) = pending.pop() {
+            pending.extend(node.children.iter().rev().map(|&child| state.node(child)));
+            if node.step_id().is_some() && node.children.is_empty() {
+                steps.push(StepStatus::of(state, node, run_state == RunState::Running));
+            }
+        }
         Status {
             run: launch.run.clone(),
             state: run_state,
@@ -189,9 +192,7 @@ impl Status {
             message: state.conclusion().map(String::from),
             outputs: state.outputs().cloned(),
             output_dir: state.session().output_dir.clone(),
-            steps: steps
-                .map(|node| StepStatus::of(state, node, run_state == RunState::Running))
-                .collect(),
+            steps,
             tasks: [],
             questions: OpenQuestion::all(state),
         }

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use lanework_engine::{Ending, Halt};
 use lanework_hankweave::Mirror;
-use lanework_runtime::{Error, Observer, Opened, Request, Status, Surroundings};
+use lanework_runtime::{Error, Observer, Opened, Placement, Request, Status, Surroundings};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
@@ -16,35 +16,54 @@ use crate::show::{self, briefing, summary};
 
 pub async fn start(
     around: &Surroundings,
-    mut request: Request,
+    request: Request,
     steer: &SteerArgs,
 ) -> Result<Exit, Error> {
-    let opened = match lanework_runtime::start(around, request.clone()).await {
-        Err(Error::NeedsConsent { concern }) if can_ask(around, steer) && agrees(&concern) => {
-            request.placement.confirmed = true;
-            lanework_runtime::start(around, request).await
-        }
-        opened => opened,
+    let open = async |confirmed| {
+        let placement = Placement { confirmed, ..request.placement.clone() };
+        lanework_runtime::start(around, Request { placement, ..request.clone() }).await
     };
-    drive(around, opened?, steer).await
+    drive(around, with_consent(around, steer, open).await?, steer).await
 }
 
 pub async fn resume(around: &Surroundings, args: ResumeArgs) -> Result<Exit, Error> {
     let (card, dir) = around.home()?.find(args.which.run.as_deref(), &around.cwd)?;
-    let opened =
-        lanework_runtime::resume(around, &card, dir, args.steer.flags(&around.cwd)).await?;
-    drive(around, opened, &args.steer).await
+    let open = async |confirmed| {
+        lanework_runtime::resume(
+            around,
+            &card,
+            dir.clone(),
+            args.steer.flags(&around.cwd),
+            confirmed,
+        )
+        .await
+    };
+    drive(around, with_consent(around, &args.steer, open).await?, &args.steer).await
+}
+
+async fn with_consent(
+    around: &Surroundings,
+    steer: &SteerArgs,
+    open: impl AsyncFn(bool) -> Result<Opened, Error>,
+) -> Result<Opened, Error> {
+    match open(steer.yes).await {
+        Err(Error::NeedsConsent { concern }) if can_ask(around, steer) && agrees(&concern) => {
+            open(true).await
+        }
+        opened => opened,
+    }
 }
 
 async fn drive(around: &Surroundings, opened: Opened, steer: &SteerArgs) -> Result<Exit, Error> {
     let (mut runner, briefing) = match opened {
         Opened::Ready(runner, briefing) => (runner, briefing),
-        Opened::Finished { ownership, is_hank } => {
+        Opened::Finished { ownership, is_hank, notes } => {
             if is_hank {
                 // A kill may have come between the journal's last record and these files.
                 Mirror::open(ownership.dir())?.close()?;
             }
             show::out(&summary::already_finished(&Status::read(ownership.dir())?));
+            notes.iter().for_each(|note| show::note(note));
             return Ok(Exit::Done);
         }
     };

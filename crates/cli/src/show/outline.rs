@@ -92,6 +92,10 @@ fn add_rows(table: &mut Table, workflow: &Workflow, steps: &[Step], pool: &Budge
             StepKind::ForEach(each) => {
                 line(&format!("{} at once of {}", each.limit, each.items.source))
             }
+            StepKind::Value(value) => line(&format!("= {}", value.source)),
+            StepKind::Group(_) => "in order".to_owned(),
+            StepKind::Parallel(_) => "all at once".to_owned(),
+            StepKind::Use(_) => "another workflow".to_owned(),
             other => other.name().to_owned(),
         };
         let name = format!("{indent}{branch}{}", text::one_line(step.local_id(workflow), 60));

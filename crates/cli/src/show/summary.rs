@@ -40,10 +40,19 @@ pub fn ending(status: &Status, ending: Option<&Ending>) -> String {
             } else {
                 "--max-cost USD"
             };
+            let stands =
+                status.steps.iter().rfind(|step| step.cut_short && step.state == StepState::Done);
+            let stands = stands.map(|step| {
+                format!(
+                    " {} was cut short but counts as complete, so it will not run again.",
+                    safe(&step.id)
+                )
+            });
             format!(
-                "{} {}.\nTo go on with a higher total: {resume} {flag}",
+                "{} {}.{}\nTo go on with a higher total: {resume} {flag}",
                 held("Stopped with work left."),
-                sentence(reason)
+                sentence(reason),
+                stands.unwrap_or_default()
             )
         }
         Some(Ending::Waiting) => {
@@ -143,6 +152,10 @@ pub fn total(status: &Status) -> String {
     let cap = status.max_cost_usd.map(|cap| format!(" of {cap}")).unwrap_or_default();
     let remarks = [
         status.rehearsed.then(|| "rehearsed: nothing was spent".to_owned()),
+        status
+            .max_cost_usd
+            .filter(|&cap| spend.usd > cap)
+            .map(|_| "agents passed the cap before they could be stopped".to_owned()),
         (!spend.estimated.is_zero()).then(|| format!("{} of it is an estimate", spend.estimated)),
         spend.unknown.then(|| "some work has no known price, or reported no usage".to_owned()),
     ];

@@ -1,13 +1,15 @@
 //! Commits of the workspace, and going back to them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lanework_engine::{ActionOutcome, Checkpoint, CheckpointKind, Node};
-use lanework_git::{CommitId, NewCommit, Place};
+use lanework_engine::{ActionOutcome, Checkpoint, CheckpointKind, Node, Verdict};
+use lanework_git::{CommitId, NewCommit, Place, Selection};
+use lanework_types::Activity;
 
 use super::copies::Site;
-use super::selection::{Matching, Subtree};
-use super::{Subject, Task, Tools, blocking, lock};
+use super::selection::{AllBut, Both, Matching, Subtree};
+use super::{Link, Subject, Task, Tools, blocking, lock};
 use crate::Error;
 
 pub(super) fn take(
@@ -39,9 +41,13 @@ pub(super) fn take(
         state.elapsed_ms(node),
         name = lanework_types::text::one_line(&step.name, 200),
     );
-    let commit = NewCommit { reference, parent: state.head().map(commit_id).transpose()?, message };
+    let mut commit =
+        NewCommit { reference, parent: state.head().map(commit_id).transpose()?, message };
     Ok(Box::pin(blocking(move || {
-        let commit = lock(&tools.store).checkpoint(&files, &commit)?.to_string();
+        let mut store = lock(&tools.store);
+        // History that has been lost is no reason to save nothing from here on.
+        commit.parent = commit.parent.filter(|parent| store.holds(parent));
+        let commit = store.checkpoint(&files, &commit)?.to_string();
         Ok(ActionOutcome::Checkpointed(Checkpoint { commit, watched: files.len() }))
     })))
 }
@@ -51,18 +57,64 @@ pub(super) fn restore(
     subject: Subject,
     to: &Checkpoint,
     files: Matching,
+    link: Link,
 ) -> Result<Task, Error> {
-    let (node, target) = (subject.node.id, commit_id(&to.commit)?);
+    let target = commit_id(&to.commit)?;
     let rescue =
         rescue_commit(subject.node, Some(target.clone()), "before going back to a checkpoint");
+    let unfinished = subject
+        .node
+        .work
+        .attempt
+        .as_ref()
+        .filter(|attempt| !matches!(attempt.verdict, Some(Verdict::Completed { .. })));
+    let left_as = unfinished
+        .and_then(|attempt| attempt.checkpoint.as_ref())
+        .map(|left| commit_id(&left.commit))
+        .transpose()?;
     Ok(Box::pin(async move {
         // A rig that runs again must not find its own servers; one that stands has none by now.
-        tools.end_background(Some(node)).await;
-        blocking(move || {
-            let restored = lock(&tools.store).restore(&target, &files, &rescue)?;
-            Ok(ActionOutcome::Restored { rescued: restored.rescued.map(|_| rescue.reference) })
+        tools.end_background(Some(link.node)).await;
+        let (rescued, notice) = blocking(move || {
+            let mut store = lock(&tools.store);
+            if !store.holds(&target) {
+                return Ok((
+                    None,
+                    Some(
+                        "its checkpoint is lost, so it goes on over its unfinished edits"
+                            .to_owned(),
+                    ),
+                ));
+            }
+            // What has changed since the attempt ended is a person's doing, and may be the fix.
+            let mended = match left_as.filter(|left_as| store.holds(left_as)) {
+                Some(left_as) => {
+                    let reference = format!("{}-found", rescue.reference);
+                    let found = store.checkpoint(
+                        &files,
+                        &NewCommit {
+                            reference,
+                            parent: Some(left_as.clone()),
+                            message: rescue.message.clone(),
+                        },
+                    )?;
+                    store.changed_paths(&left_as, &found)?
+                }
+                None => Vec::new(),
+            };
+            let mended: BTreeSet<String> =
+                mended.into_iter().filter(|path| files.includes(path)).collect();
+            let restored = store.restore(&target, &Both(&files, &AllBut(&mended)), &rescue)?;
+            let notice = mended.first().map(|path| {
+                format!("files changed since it stopped are kept: {path} ({} in all)", mended.len())
+            });
+            Ok((restored.rescued.map(|_| rescue.reference), notice))
         })
-        .await
+        .await?;
+        if let Some(text) = notice {
+            link.show(Activity::Notice { text }).await;
+        }
+        Ok(ActionOutcome::Restored { rescued })
     }))
 }
 

@@ -165,9 +165,13 @@ impl Executor {
                 *kind,
                 self.watched.first(state, state.watched().len())?,
             ),
-            Action::Restore(to) => {
-                checkpoint::restore(tools, subject, to, self.watched.first(state, to.watched)?)
-            }
+            Action::Restore(to) => checkpoint::restore(
+                tools,
+                subject,
+                to,
+                self.watched.first(state, to.watched)?,
+                link,
+            ),
             Action::Rig => rig::set_up(tools, subject, link),
             Action::Call(turn) => call::make(tools, subject, turn, link),
             Action::Deliver { again } => deliver::hand_over(tools, subject, *again, link),

@@ -1,5 +1,6 @@
 //! Which of the workspace's files an action is about.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -68,6 +69,18 @@ impl Selection for Outside {
 
     fn may_include_under(&self, dir: &str) -> bool {
         self.includes(dir)
+    }
+}
+
+pub(super) struct AllBut<'a>(pub(super) &'a BTreeSet<String>);
+
+impl Selection for AllBut<'_> {
+    fn includes(&self, file: &str) -> bool {
+        !self.0.contains(file)
+    }
+
+    fn may_include_under(&self, _: &str) -> bool {
+        true
     }
 }
 

@@ -1,14 +1,14 @@
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use lanework_engine::{Moment, State, apply};
-use rusqlite::{Connection, OpenFlags, Row};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
 
 use super::{
     APPLICATION_ID, Entry, FORMAT_VERSION, Record, Tip, checksum, failed, head_file, inbox,
 };
-use crate::{Card, Error, Launch, RunDir};
+use crate::{Error, Launch, RunDir};
 
 const FACTS: &str =
     "SELECT seq, wall_ms, clock_ms, body, checksum FROM facts WHERE seq > ?1 ORDER BY seq";
@@ -31,14 +31,33 @@ impl Reader {
         if !path.is_file() {
             return Err(Error::Damaged { path, detail: "the file is gone".into() });
         }
-        let open = || {
-            let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        let open = |name: &Path, flags| {
+            let connection =
+                Connection::open_with_flags(name, OpenFlags::SQLITE_OPEN_READ_ONLY | flags)?;
             connection.busy_timeout(Duration::from_secs(10))?;
             let number =
                 |name| connection.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
             Ok((number("application_id")?, number("user_version")?, connection))
         };
-        let (application, version, connection) = open().map_err(failed("read", &path))?;
+        // Reading in WAL mode makes files beside the journal. Where it cannot, and there is no log
+        // to miss, the database is read as it stands.
+        let opened = open(&path, OpenFlags::empty()).or_else(|error: rusqlite::Error| {
+            let is_locked_out = matches!(
+                error.sqlite_error_code(),
+                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)
+            );
+            if !is_locked_out || path.with_extension("db-wal").exists() {
+                return Err(error);
+            }
+            let escaped: String = path
+                .as_os_str()
+                .as_encoded_bytes()
+                .iter()
+                .map(|byte| format!("%{byte:02X}"))
+                .collect();
+            open(Path::new(&format!("file:{escaped}?immutable=1")), OpenFlags::SQLITE_OPEN_URI)
+        });
+        let (application, version, connection) = opened.map_err(failed("read", &path))?;
         if application != APPLICATION_ID {
             return Err(Error::Damaged { path, detail: "it is empty, or not a journal".into() });
         }
@@ -79,10 +98,6 @@ impl Reader {
         self.launch
             .as_ref()
             .ok_or_else(|| self.damaged("it does not say how the run was started".into()))
-    }
-
-    pub(crate) fn card(dir: &RunDir) -> Option<Card> {
-        Some(Card::of(Reader::folded(dir).ok()?.launch.as_ref()?))
     }
 
     /// The fold, and where a writer goes on from.
