@@ -121,10 +121,20 @@ impl State {
         left_ms.map(|left_ms| self.now.clock_ms.saturating_add(left_ms)).chain(timeouts).min()
     }
 
-    /// The nearest policy. A native workflow that spells none out has `None`.
-    pub(crate) fn on_exceeded(&self, node: &Node) -> Option<OnExceeded> {
-        let default = self.workflow.native.is_none().then_some(OnExceeded::Complete);
-        self.lineage(node).find_map(|scope| self.budget(scope)?.on_exceeded).or(default)
+    /// Whether it is no failure for `node` to be cut short by `exceeded`. In a hank the nearest policy
+    /// decides. A native step cannot speak for a budget around it, and the run's can be raised.
+    pub(crate) fn completes(&self, node: &Node, exceeded: &Exceeded) -> bool {
+        let policy = |node| self.lineage(node).find_map(|scope| self.budget(scope)?.on_exceeded);
+        match self.workflow.native {
+            _ if exceeded.is_timeout() => false,
+            None => policy(node) != Some(OnExceeded::Fail),
+            Some(_) => {
+                let mut owner = self.lineage(node).filter(|scope| scope.id == exceeded.scope);
+                exceeded.scope != NodeId::RUN
+                    && policy(node) == Some(OnExceeded::Complete)
+                    && owner.next().and_then(policy) == Some(OnExceeded::Complete)
+            }
+        }
     }
 
     /// What `node` leaves unspent of a strict share.

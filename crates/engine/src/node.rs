@@ -62,6 +62,8 @@ pub struct Node {
     pub(crate) open_children: usize,
     /// The children whose failure is not ignored.
     pub(crate) failed_children: Vec<NodeId>,
+    /// The gravest obstacle that it, or one of those children, has met.
+    pub(crate) obstacle: Option<Obstacle>,
     /// The failed children that get another go.
     pub(crate) to_reopen: VecDeque<NodeId>,
     pub(crate) admitted: bool,
@@ -72,8 +74,17 @@ pub struct Node {
     pub(crate) gave: Option<Value>,
     pub(crate) sharing: Option<Box<Sharing>>,
     pub(crate) child_by_step: BTreeMap<String, NodeId>,
+    /// In a loop, the last two rounds in which each step ended. The newer run may have been reopened.
+    pub(crate) rounds_by_step: BTreeMap<String, [NodeId; 2]>,
     /// In a sequence, the position of the first step that has not started.
     pub(crate) cursor: usize,
+}
+
+/// A failure that no policy may ignore, since finished work is held up behind it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Obstacle {
+    Fault,
+    Conflict,
 }
 
 /// A node's private copy, and the copies of its branches on their way back.
@@ -225,6 +236,7 @@ impl Node {
             forfeited: Usd::ZERO,
             open_children: 0,
             failed_children: Vec::new(),
+            obstacle: None,
             to_reopen: VecDeque::new(),
             admitted: false,
             timer_ms: started.clock_ms,
@@ -232,6 +244,7 @@ impl Node {
             gave: None,
             sharing: None,
             child_by_step: BTreeMap::new(),
+            rounds_by_step: BTreeMap::new(),
             cursor: 0,
         }
     }

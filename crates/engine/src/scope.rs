@@ -35,8 +35,7 @@ impl State {
             ("data", Value::from(self.session.data.to_string_lossy())),
             ("cost_usd", Value::from(self.root().usd().dollars())),
         ];
-        let steps =
-            self.look_up(uses, |path| self.descend(self.root(), &self.workflow.steps, path, scope));
+        let steps = self.look_up(uses, |path| self.latest_at(scope, path));
         let mut names: Names = vec![
             ("run".into(), Value::from_pairs(run)),
             ("steps".into(), Value::from_pairs(steps)),
@@ -62,7 +61,24 @@ impl State {
 
     /// The latest finished run of the step `id`, as `scope` sees it.
     pub(crate) fn latest<'a>(&'a self, scope: &'a Node, id: &str) -> Option<&'a Node> {
-        self.descend(self.root(), &self.workflow.steps, self.step_paths.get(id)?, scope)
+        self.latest_at(scope, self.step_paths.get(id)?)
+    }
+
+    /// A used workflow sees nothing of the earlier times that it was used.
+    fn latest_at<'a>(&'a self, scope: &'a Node, path: &[usize]) -> Option<&'a Node> {
+        let used = self.lineage(scope).find_map(|node| match self.step(node)? {
+            step @ Step { kind: StepKind::Use(_), .. } => Some((node, step)),
+            _ => None,
+        });
+        let Some((node, step)) = used else {
+            return self.descend(self.root(), &self.workflow.steps, path, scope);
+        };
+        self.descend(
+            node,
+            step.children(),
+            path.strip_prefix(&self.step_paths.get(&step.id)?[..])?,
+            scope,
+        )
     }
 
     /// What a `forEach` gives: for each item, the steps that ran for it.
@@ -139,9 +155,13 @@ impl State {
         let within = |inner: &'a Node| self.descend(inner, step.children(), rest, scope);
         match step.kind {
             _ if rest.is_empty() => node.outcome.is_some().then_some(node),
-            // Only the last round can be unfinished, so the one before it is as far back as any step is.
             StepKind::Loop(_) => {
-                node.children.iter().rev().take(2).find_map(|&round| within(self.node(round)))
+                let sought =
+                    rest.iter().try_fold(step, |outer, &index| outer.children().get(index))?;
+                node.rounds_by_step
+                    .get(&sought.id)?
+                    .iter()
+                    .find_map(|&round| within(self.node(round)))
             }
             StepKind::ForEach(_) => within(
                 self.node(self.lineage(scope).find(|round| round.parent == Some(node.id))?.id),

@@ -29,6 +29,8 @@ pub struct State {
     pub(crate) watched: Vec<Vec<String>>,
     /// The newest commit of the run's history.
     pub(crate) head: Option<String>,
+    /// In a native workflow, the step that last worked in the workspace itself.
+    pub(crate) editor: Option<NodeId>,
     /// A checkpoint that the workspace is known to match.
     pub(crate) clean: Option<Checkpoint>,
 }
@@ -56,6 +58,7 @@ impl Default for State {
             outputs: None,
             watched: Vec::new(),
             head: None,
+            editor: None,
             clean: None,
         }
     }

@@ -50,6 +50,7 @@ impl State {
                 node.sharing_mut().slot = Some(*slot);
                 self.slots.insert(*slot);
             }
+            Action::Apply(_) => self.note_editor(id),
             _ => {}
         }
         self.clean = None;

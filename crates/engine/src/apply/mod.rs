@@ -43,12 +43,13 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
             state.start(*node, *parent, NodeKind::Round(index), label)?;
         }
         Event::Reopened { node } => state.reopen(*node)?,
-        Event::RetryScheduled { node, in_ms } => {
-            let node = state.open_mut(*node)?;
+        Event::RetryScheduled { node: id, in_ms } => {
+            let node = state.open_mut(*id)?;
             node.timer_ms = at.clock_ms.saturating_add(*in_ms);
             node.work.retry_at_ms = Some(node.timer_ms);
             node.work.retries += 1;
-            node.queue_failed_children();
+            node.work.asking = None;
+            state.queue_failed_children(*id);
         }
         Event::Admitted { node } => state.open_mut(*node)?.admitted = true,
         Event::Bound { node, value } => state.open_mut(*node)?.bound = Some(value_of(value)),
@@ -84,7 +85,8 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
             state.clean = None;
         }
         Event::AttemptStarted { node, from, afresh } => {
-            state.open_mut(*node)?.begin_attempt(at, from, *afresh)
+            state.open_mut(*node)?.begin_attempt(at, from, *afresh);
+            state.note_editor(*node);
         }
         Event::AttemptJudged { node, verdict } => {
             state.attempt_mut(*node)?.verdict = Some(verdict.clone())

@@ -1,17 +1,22 @@
 //! Nodes starting, ending and being opened again.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lanework_types::FailureKind;
-use lanework_workflow::{Step, Workflow};
+use lanework_workflow::{Step, StepKind, Workflow};
 
 use super::Inconsistent;
-use crate::node::Rig;
+use crate::node::{Obstacle, Rig};
 use crate::{Attempt, Node, NodeId, NodeKind, Outcome, Session, State, Verdict};
 
 impl State {
     pub(super) fn load(&mut self, workflow: &Arc<Workflow>) {
+        let cap = |workflow: &Workflow| workflow.native.as_ref().map(|native| native.max_agents);
+        if cap(workflow) < cap(&self.workflow) {
+            self.open.clone().into_iter().for_each(|id| self.node_mut(id).admitted = false);
+        }
         self.workflow = workflow.clone();
         self.step_paths.clear();
         index_steps(&workflow.steps, &mut Vec::new(), &mut self.step_paths);
@@ -25,7 +30,7 @@ impl State {
         }
         self.session = session.clone();
         (self.halt, self.ending, self.clean) = (None, None, None);
-        self.open.clone().into_iter().for_each(|id| self.node_mut(id).go_on());
+        self.open.clone().into_iter().for_each(|id| self.go_on(id));
     }
 
     pub(super) fn start(
@@ -57,20 +62,30 @@ impl State {
             return Err(Inconsistent { node: id, problem: "ends with work still under way" });
         }
         (node.outcome, node.ended) = (Some(outcome.clone()), Some(now));
+        let mut unused_slot = None;
         if let Some(sharing) = node.sharing.as_mut().filter(|sharing| sharing.copy.is_none()) {
-            sharing.closing = None;
+            (sharing.closing, unused_slot) = (None, sharing.slot.take());
         }
+        let own_obstacle = node.work.fault.as_ref().map(|fault| match fault.kind {
+            FailureKind::Conflict => Obstacle::Conflict,
+            _ => Obstacle::Fault,
+        });
+        node.obstacle = node.obstacle.max(own_obstacle);
+        let obstacle = node.obstacle;
         let has_edits = node.sealed().is_some_and(|change| change.from != change.to);
         if let Some(parent) = node.parent {
             let parent = self.node_mut(parent);
             parent.open_children -= 1;
             if outcome.fatal().is_some() {
                 parent.failed_children.push(id);
+                parent.obstacle = parent.obstacle.max(obstacle);
             } else if has_edits {
                 parent.sharing_mut().unmerged.push(id);
             }
         }
         self.open.remove(&id);
+        unused_slot.map(|slot| self.slots.remove(&slot));
+        self.note_round_of(id);
         // Gathered once, since each item of a later `forEach` may read it.
         if let Some(each) = self.gather_items(self.node(id)) {
             self.node_mut(id).gave = Some(each);
@@ -82,7 +97,8 @@ impl State {
         let not_due = Inconsistent { node: id, problem: "is not due to be reopened" };
         let parent = self
             .open_mut(self.nodes.get(id.0 as usize).and_then(|node| node.parent).ok_or(not_due)?)?;
-        parent.to_reopen.pop_front_if(|due| *due == id).ok_or(not_due)?;
+        let place = parent.to_reopen.iter().position(|&due| due == id).ok_or(not_due)?;
+        parent.to_reopen.remove(place);
         parent.open_children += 1;
         self.open.insert(id);
         self.rewind_cursor(id);
@@ -91,18 +107,55 @@ impl State {
         let node = self.node_mut(id);
         (node.outcome, node.ended, node.exceeded, node.admitted, node.timer_ms) =
             (None, None, None, false, now_ms);
+        node.obstacle = None;
+        // If a failed node could not be sealed, it has its next go in the copy that it still holds.
+        let had_failed = node
+            .sharing
+            .as_mut()
+            .and_then(|sharing| sharing.closing.take_if(|(outcome, _)| outcome.fatal().is_some()));
         let work = &mut node.work;
         // Work that a fault held up goes on where it was, unless that work had just failed too.
         let has_just_failed = |attempt: &Attempt| {
             matches!(attempt.verdict, Some(Verdict::Failed { .. })) && !attempt.ended
         };
-        work.reopened |=
-            work.fault.is_none() || work.attempt.as_deref().is_some_and(has_just_failed);
+        work.reopened |= work.fault.is_none()
+            || had_failed.is_some()
+            || work.attempt.as_deref().is_some_and(has_just_failed);
         if work.attempt.is_none() {
             (work.retries, work.asking) = (0, None);
         }
-        node.go_on();
+        self.go_on(id);
         Ok(())
+    }
+
+    /// Tells each loop around a step that has ended which of its rounds that was in.
+    fn note_round_of(&mut self, id: NodeId) {
+        let node = self.node(id);
+        let Some(step) = node.step_id().map(str::to_owned) else { return };
+        let loop_of = |round: &Node| {
+            let owner = self.parent(round)?;
+            matches!(self.step(owner)?.kind, StepKind::Loop(_)).then_some((owner.id, round.id))
+        };
+        for (owner, round) in self.lineage(node).filter_map(loop_of).collect::<Vec<_>>() {
+            let rounds =
+                self.node_mut(owner).rounds_by_step.entry(step.clone()).or_insert([round; 2]);
+            if rounds[0] != round {
+                *rounds = [round, rounds[0]];
+            }
+        }
+    }
+
+    /// Notes that `id` is about to change the files that it works on. If those are the workspace, the
+    /// step that was there before can no longer be undone without undoing this one too.
+    pub(super) fn note_editor(&mut self, id: NodeId) {
+        let is_apart = self.lineage(self.node(id)).any(|outer| outer.copy().is_some());
+        if is_apart || self.workflow.native.is_none() {
+            return;
+        }
+        if let Some(earlier) = self.editor.replace(id).filter(|&earlier| earlier != id) {
+            let work = &mut self.node_mut(earlier).work;
+            (work.origin, work.last_good) = (None, None);
+        }
     }
 
     fn rewind_cursor(&mut self, id: NodeId) {
@@ -116,28 +169,35 @@ impl State {
         self.node_mut(id).cursor +=
             rest.take_while(|step| node.child_by_step.contains_key(&step.id)).count();
     }
-}
 
-impl Node {
-    pub(super) fn queue_failed_children(&mut self) {
-        self.failed_children.sort_unstable();
-        self.to_reopen.extend(self.failed_children.drain(..));
+    /// Those that met an obstacle go first, so that no other starts before it is cleared.
+    pub(super) fn queue_failed_children(&mut self, id: NodeId) {
+        let node = self.node_mut(id);
+        node.obstacle = None;
+        let mut due: Vec<_> =
+            node.to_reopen.drain(..).chain(node.failed_children.drain(..)).collect();
+        due.sort_unstable_by_key(|&child| (Reverse(self.node(child).obstacle), child));
+        self.node_mut(id).to_reopen = due.into();
     }
 
     /// Picks the node up after a time in which its processes ended and its files may have changed.
-    fn go_on(&mut self) {
-        (self.work.restored, self.work.fault) = (false, None);
-        if let Rig::Done { background: true, .. } = self.work.rig {
-            self.work.rig = Rig::Broken;
+    fn go_on(&mut self, id: NodeId) {
+        let work = &mut self.node_mut(id).work;
+        (work.restored, work.fault) = (false, None);
+        if let Rig::Done { background: true, .. } = work.rig {
+            work.rig = Rig::Broken;
         }
         // A full disk, say, failed the attempt and then the session. It may have been mended since.
-        let attempt = self.work.attempt.as_deref().filter(|attempt| !attempt.ended);
+        let attempt = work.attempt.as_deref().filter(|attempt| !attempt.ended);
         if let Some(Verdict::Failed { failure, .. }) =
             attempt.and_then(|attempt| attempt.verdict.as_ref())
         {
-            self.work.reopened |= failure.kind == FailureKind::Runtime;
+            work.reopened |= failure.kind == FailureKind::Runtime;
         }
-        self.queue_failed_children();
+        // One that has its outcome still answers for those failures.
+        if self.node(id).sharing.as_ref().is_none_or(|sharing| sharing.closing.is_none()) {
+            self.queue_failed_children(id);
+        }
     }
 }
 

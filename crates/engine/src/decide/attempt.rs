@@ -11,7 +11,7 @@
 //! | the step failed, and is reopened         | as they were before the rig  | runs again  |
 
 use lanework_types::{Failure, FailureKind, text};
-use lanework_workflow::{OnExceeded, Step, StepKind};
+use lanework_workflow::{Step, StepKind};
 
 use super::ending::retry_wait_ms;
 use super::fan::keeps_history;
@@ -19,7 +19,8 @@ use super::judge::{self, Next};
 use super::{Plan, STOPPED};
 use crate::node::{Latest, Rig};
 use crate::{
-    Action, Attempt, Cancel, CheckpointKind, Event, Exceeded, Node, Outcome, Question, Verdict,
+    Action, Attempt, Cancel, CheckpointKind, Event, Exceeded, Node, NodeId, Outcome, Question,
+    Verdict,
 };
 
 const RUN_AGAIN: &str = "again";
@@ -40,8 +41,9 @@ impl Plan<'_> {
             {
                 self.fail(node, step, failure.clone(), *exceeded);
             }
-            Some(Verdict::Interrupted)
-                if attempt.latest.is_some() && self.must_ask_first(node, step) => {}
+            Some(_)
+                if matches!(attempt.latest, Some(Latest::CallCutOff(_)))
+                    && self.must_ask_first(node, step) => {}
             Some(Verdict::Failed { .. } | Verdict::Interrupted) => self.begin_attempt(node, step),
         }
     }
@@ -56,7 +58,15 @@ impl Plan<'_> {
                 self.skip(node, "it was cut off, and a person chose not to run it again")
             }
             _ if self.state.conclusion.is_some() => self.skip(node, STOPPED),
-            Some(None) => {}
+            // A limit around it refuses the attempt, whatever the answer would be.
+            _ if self
+                .state
+                .exceeded(node)
+                .is_some_and(|exceeded| exceeded.scope != NodeId::RUN) =>
+            {
+                return false;
+            }
+            Some(None) => self.wake_for_outer_limits(node),
             None => {
                 let command = text::one_line(&run.command, 200);
                 let text = format!(
@@ -125,7 +135,7 @@ impl Plan<'_> {
             .is_some_and(|last| last.verdict != Some(Verdict::Interrupted));
         if exceeded.is_timeout() {
             self.fail(node, step, Failure::retriable(FailureKind::Timeout, reason), Some(exceeded));
-        } else if has_failed || self.state.on_exceeded(node) != Some(OnExceeded::Complete) {
+        } else if has_failed || !self.state.completes(node, &exceeded) {
             self.fail(node, step, Failure::fatal(FailureKind::Budget, reason), Some(exceeded));
         } else {
             self.end(node, Outcome::Skipped { reason }, Some(exceeded));

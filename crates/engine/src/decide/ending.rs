@@ -1,10 +1,10 @@
 //! How a node ends: handing over its files, saving its private copy, and its failure policy.
 
-use lanework_types::{Failure, FailureKind, Usd};
+use lanework_types::{Failure, Usd};
 use lanework_workflow::{OnFailure, Step};
 
 use super::Plan;
-use crate::node::Delivery;
+use crate::node::{Delivery, Obstacle};
 use crate::{Action, Event, Exceeded, Node, Outcome};
 
 impl Plan<'_> {
@@ -41,19 +41,19 @@ impl Plan<'_> {
         failure: Failure,
         exceeded: Option<Exceeded>,
     ) {
-        // An outer step's timeout is that step's to ignore, and nothing may go on over conflict markers.
-        let is_own =
-            !exceeded.is_some_and(|exceeded| exceeded.is_timeout() && exceeded.scope < node.id);
-        let ignored =
-            step.on_failure == OnFailure::Ignore && is_own && failure.kind != FailureKind::Conflict;
+        let is_native = self.state.workflow.native.is_some();
+        let ignored = match exceeded.filter(|exceeded| is_native && exceeded.scope < node.id) {
+            _ if node.obstacle.is_some() => false,
+            // An outer step's limit is that step's to answer for.
+            Some(outer) => self.state.completes(node, &outer),
+            None => step.on_failure == OnFailure::Ignore,
+        };
         self.end(node, Outcome::Failed { failure, ignored }, exceeded);
     }
 
     pub(super) fn end(&mut self, node: &Node, outcome: Outcome, exceeded: Option<Exceeded>) {
         // A copy with a conflict in it stays where it is, for a person to resolve.
-        let has_conflict =
-            outcome.fatal().is_some_and(|failure| failure.kind == FailureKind::Conflict);
-        if node.copy().is_some() && !has_conflict {
+        if node.copy().is_some() && node.obstacle != Some(Obstacle::Conflict) {
             self.record(Event::Closing { node: node.id, outcome, exceeded });
         } else {
             self.end_now(node, outcome, exceeded);
@@ -65,8 +65,8 @@ impl Plan<'_> {
         let closing = node.sharing.as_ref().and_then(|sharing| sharing.closing.as_ref());
         let faulted = |fault: &Failure| Outcome::Failed { failure: fault.clone(), ignored: false };
         match (&node.work.fault, closing) {
-            (Some(fault), Some(_)) => self.end_now(node, faulted(fault), None),
-            (Some(fault), None) => self.end(node, faulted(fault), None),
+            // It keeps its copy, and goes on there when the run is resumed.
+            (Some(fault), _) => self.end_now(node, faulted(fault), None),
             (None, Some(_)) if node.copy().is_some() => self.start(node, Action::Seal),
             (None, Some((outcome, exceeded))) => self.end_now(node, outcome.clone(), *exceeded),
             (None, None) => return false,

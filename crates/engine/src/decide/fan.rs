@@ -8,6 +8,7 @@ use lanework_workflow::{Access, ForEachStep, Step, StepKind, Workspace, limits};
 
 use super::flow::misfit;
 use super::{Plan, broken};
+use crate::node::Obstacle;
 use crate::scope::Names;
 use crate::state::has_attempts;
 use crate::{Action, Event, Node, State};
@@ -20,7 +21,7 @@ impl<'a> Plan<'a> {
             .skip(node.cursor)
             .filter(|branch| !node.child_by_step.contains_key(&branch.id));
         let unstarted: Vec<&Step> = unstarted.filter(|_| self.state.conclusion.is_none()).collect();
-        if self.reopens(node, usize::MAX) {
+        if self.finishes_merge(node) || self.reopens(node, usize::MAX) {
             return;
         }
         if unstarted.is_empty() {
@@ -57,7 +58,11 @@ impl<'a> Plan<'a> {
         let room = (each.limit as usize).saturating_sub(node.open_children);
         let unstarted =
             node.children.len()..items.len().filter(|_| state.conclusion.is_none()).unwrap_or(0);
-        if self.reopens(node, room) {
+        // One item's conflict markers are in the files that the next would work on.
+        if node.obstacle == Some(Obstacle::Conflict) && overlap(step) != Some(Overlap::Private) {
+            return self.join(node, step);
+        }
+        if self.finishes_merge(node) || self.reopens(node, room) {
             return;
         }
         if unstarted.is_empty() {
@@ -67,15 +72,23 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn join(&mut self, node: &'a Node, step: &Step) {
+    /// Makes the next move of a merge that has begun, so that no branch starts from half of one.
+    fn finishes_merge(&mut self, node: &Node) -> bool {
         match node.sharing.as_deref() {
-            _ if node.open_children > 0 => {}
             Some(sharing) if let Some(change) = &sharing.unapplied => {
                 self.start(node, Action::Apply(change.clone()))
             }
             Some(sharing) if !sharing.conflicts.is_empty() => {
                 self.start(node, Action::Resolve(sharing.conflicts.clone()))
             }
+            _ => return false,
+        }
+        true
+    }
+
+    fn join(&mut self, node: &'a Node, step: &Step) {
+        match node.sharing.as_deref() {
+            _ if node.open_children > 0 => {}
             Some(sharing) if !sharing.unmerged.is_empty() => {
                 let mut branches = sharing.unmerged.clone();
                 branches.sort_unstable();

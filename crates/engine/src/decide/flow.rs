@@ -1,5 +1,7 @@
 //! Steps that run others one at a time: the run, groups, used workflows, loops and rounds.
 
+use std::cmp::Reverse;
+
 use lanework_types::{Failure, FailureKind};
 use lanework_workflow::template::{TemplateError, value_of};
 use lanework_workflow::{Input, LoopStep, Outputs, Step, StepKind, Until, limits};
@@ -14,19 +16,11 @@ impl<'a> Plan<'a> {
     /// Moves a sequence past a step that has ended. The run and rounds have no `step` of their own.
     pub(super) fn advance_sequence(&mut self, node: &'a Node, step: Option<&Step>) {
         let state = self.state;
-        if node.open_children > 0 {
-            return;
-        }
-        let signature = Signature::of(state, node, step);
-        if let Some(signature) = signature.as_ref().filter(|_| node.bound.is_none()) {
-            return match signature.inputs(state, node) {
-                Ok(value) => self.record(Event::Bound { node: node.id, value }),
-                Err(error) => {
-                    self.give_up(node, step, "the workflow", broken("inputs", &error), None)
-                }
-            };
-        }
-        if self.reopens(node, 1) || self.answers_for_failure(node, step) {
+        if node.open_children > 0
+            || self.binds_inputs(node, step)
+            || self.reopens(node, 1)
+            || self.answers_for_failure(node, step)
+        {
             return;
         }
         let is_run = node.id == NodeId::RUN;
@@ -39,6 +33,7 @@ impl<'a> Plan<'a> {
             return;
         }
         let has_given = if is_run { state.outputs.is_some() } else { node.gave.is_some() };
+        let signature = Signature::of(state, node, step);
         match (signature.filter(|signature| !has_given && !signature.outputs.is_empty()), step) {
             (Some(signature), _) => match signature.outputs(state, node) {
                 Ok(value) => self.record(Event::Gave { node: node.id, value }),
@@ -53,6 +48,20 @@ impl<'a> Plan<'a> {
             }
             (None, None) => {}
         }
+    }
+
+    /// Works out the inputs of the run or of a used workflow, if that is still to do.
+    pub(super) fn binds_inputs(&mut self, node: &Node, step: Option<&Step>) -> bool {
+        let state = self.state;
+        let Some(signature) = Signature::of(state, node, step).filter(|_| node.bound.is_none())
+        else {
+            return false;
+        };
+        match signature.inputs(state, node) {
+            Ok(value) => self.record(Event::Bound { node: node.id, value }),
+            Err(error) => self.give_up(node, step, "the workflow", broken("inputs", &error), None),
+        }
+        true
     }
 
     pub(super) fn advance_loop(&mut self, node: &'a Node, step: &Step, inner: &LoopStep) {
@@ -132,17 +141,23 @@ impl<'a> Plan<'a> {
     /// Retries or fails `node` if a step under it failed, and says whether one did.
     pub(super) fn answers_for_failure(&mut self, node: &'a Node, step: Option<&Step>) -> bool {
         let state = self.state;
-        let failed_child =
-            |node: &&'a Node| node.failed_children.iter().min().map(|&id| state.node(id));
+        // A step's own fault, such as a conflict, comes before the failures under it.
+        let failed_child = |node: &&'a Node| {
+            let failed = node.failed_children.iter().map(|&id| state.node(id));
+            failed
+                .min_by_key(|child| (Reverse(child.obstacle), child.id))
+                .filter(|_| node.work.fault.is_none())
+        };
         let Some(origin) = std::iter::successors(failed_child(&node), failed_child).last() else {
             return false;
         };
         let Some(failure) = origin.outcome.as_ref().and_then(Outcome::fatal) else { return false };
-        let timeout =
-            origin.exceeded.filter(|exceeded| exceeded.is_timeout() && exceeded.scope <= node.id);
-        match step.and_then(|step| retry_wait_ms(node, step, failure, timeout.as_ref())) {
+        let exceeded = origin
+            .exceeded
+            .filter(|exceeded| state.workflow.native.is_some() && exceeded.scope <= node.id);
+        match step.and_then(|step| retry_wait_ms(node, step, failure, exceeded.as_ref())) {
             Some(in_ms) => self.record(Event::RetryScheduled { node: node.id, in_ms }),
-            None => self.give_up(node, step, &origin.label, failure.clone(), timeout),
+            None => self.give_up(node, step, &origin.label, failure.clone(), exceeded),
         }
         true
     }
@@ -201,10 +216,13 @@ impl<'a> Signature<'a> {
     }
 
     fn outputs(&self, state: &State, node: &Node) -> Result<Value, TemplateError> {
-        let outputs = self
-            .outputs
-            .iter()
-            .map(|(name, value)| Ok((name.clone(), state.evaluate(node, value, Names::new())?)));
+        let outputs = self.outputs.iter().map(|(name, value)| {
+            match state.evaluate(node, value, Names::new()) {
+                // The steps that it reads may never have started.
+                Err(_) if state.conclusion.is_some() => Ok((name.clone(), Value::Null)),
+                value => Ok((name.clone(), value?)),
+            }
+        });
         outputs.collect::<Result<_, _>>().map(Value::Object)
     }
 }
@@ -225,8 +243,20 @@ fn why_it_ends(
 ) -> Result<Option<LoopEnd>, TemplateError> {
     let last_round = state.last_child(node);
     let at_limit = |limit: usize| (node.children.len() >= limit).then_some(LoopEnd::IterationLimit);
-    if let Some(why) = last_round.and_then(|round| early_end(state, round)) {
-        return Ok(Some(why));
+    let holds = |round: &Node| match &inner.until {
+        Until::Holds { condition: Some(test), .. } => {
+            test.holds(state.context(round, &test.uses, Names::new()))
+        }
+        _ => Ok(false),
+    };
+    if let Some((round, why)) = last_round.and_then(|round| Some((round, early_end(state, round)?)))
+    {
+        let is_whole = round.cursor == inner.steps.len();
+        return Ok(Some(if is_whole && holds(round) == Ok(true) {
+            LoopEnd::ConditionHeld
+        } else {
+            why
+        }));
     }
     Ok(match &inner.until {
         _ if state.conclusion.is_some() => Some(LoopEnd::Concluded),
@@ -237,14 +267,13 @@ fn why_it_ends(
                 .filter(|round| !round.children.iter().any(succeeded))
                 .map(|_| LoopEnd::NoProgress)
         }
-        Until::Holds { condition, .. } => match condition.as_ref().zip(last_round) {
-            Some((test, round))
-                if test.holds(state.context(round, &test.uses, Names::new()))? =>
-            {
-                Some(LoopEnd::ConditionHeld)
-            }
-            _ => at_limit(node.bound.as_ref().and_then(|limit| limit.as_usize()).unwrap_or(0)),
-        },
+        Until::Holds { .. } if last_round.map_or(Ok(false), holds)? => Some(LoopEnd::ConditionHeld),
+        Until::Holds { .. } => {
+            let is_spent =
+                state.exceeded(node).is_some_and(|exceeded| state.completes(node, &exceeded));
+            at_limit(node.bound.as_ref().and_then(|limit| limit.as_usize()).unwrap_or(0))
+                .or(is_spent.then_some(LoopEnd::Budget))
+        }
     })
 }
 

@@ -2,7 +2,7 @@
 
 use lanework_types::{Failure, FailureKind};
 use lanework_workflow::template::TemplateError;
-use lanework_workflow::{AgentStep, Expectation, OnExceeded, Step, StepKind, Until};
+use lanework_workflow::{AgentStep, Expectation, Step, StepKind, Until};
 
 use super::broken;
 use super::fan::keeps_history;
@@ -45,14 +45,13 @@ pub(super) fn next(state: &State, node: &Node, step: &Step, attempt: &Attempt) -
         agent.extras.result.is_none()
             || matches!(unlimited, Next::Verdict(Verdict::Completed { .. }))
     };
-    let policy = state
-        .on_exceeded(node)
-        .filter(|_| has_worked && step.agent().is_some() && !exceeded.is_timeout());
-    match policy {
-        Some(OnExceeded::Complete) if step.agent().is_some_and(may_complete) => {
+    let completes = state.completes(node, &exceeded);
+    match step.agent().filter(|_| has_worked) {
+        Some(agent) if completes && may_complete(agent) => {
             Next::Verdict(Verdict::Completed { exceeded: Some(exceeded) })
         }
-        Some(OnExceeded::Fail) => over_the_limit(state, exceeded),
+        // Only in a hank does a budget fail an agent that has answered.
+        Some(_) if !completes && state.workflow.native.is_none() => over_the_limit(state, exceeded),
         _ if is_over || matches!(unlimited, Next::Action(Action::Checkpoint(_))) => unlimited,
         _ if exceeded.is_timeout() || (has_worked && exceeded.scope != NodeId::RUN) => {
             over_the_limit(state, exceeded)

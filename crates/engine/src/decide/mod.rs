@@ -72,7 +72,10 @@ pub fn decide(state: &State) -> Vec<Effect> {
         wake_ms: None,
         out_of_budget: None,
     };
-    state.open_nodes().for_each(|node| plan.look_at(node));
+    // Any template may read the inputs, and a changed workflow has them worked out again.
+    if !plan.binds_inputs(state.root(), None) {
+        state.open_nodes().for_each(|node| plan.look_at(node));
+    }
     plan.finish()
 }
 

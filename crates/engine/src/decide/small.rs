@@ -5,6 +5,7 @@ use lanework_workflow::template::Expression;
 use lanework_workflow::{AskStep, Step, StopAs, StopStep};
 use serde_json::json;
 
+use super::ending::retry_wait_ms;
 use super::{Plan, STOPPED, broken};
 use crate::scope::Names;
 use crate::{Event, Node, Outcome, Question};
@@ -13,6 +14,9 @@ impl Plan<'_> {
     pub(super) fn advance_ask(&mut self, node: &Node, step: &Step, ask: &AskStep) {
         let state = self.state;
         let Some(asking) = &node.work.asking else {
+            if !self.admits_work() || self.awaits_retry(node) {
+                return;
+            }
             return match state.render(node, &ask.text) {
                 Ok(text) => {
                     let question = Question {
@@ -38,12 +42,13 @@ impl Plan<'_> {
                     by_default: true,
                 });
             }
-            _ if is_overdue => self.fail(
-                node,
-                step,
-                Failure::retriable(FailureKind::Timeout, "nobody answered in time"),
-                None,
-            ),
+            _ if is_overdue => {
+                let failure = Failure::retriable(FailureKind::Timeout, "nobody answered in time");
+                match retry_wait_ms(node, step, &failure, None) {
+                    Some(in_ms) => self.record(Event::RetryScheduled { node: node.id, in_ms }),
+                    None => self.fail(node, step, failure, None),
+                }
+            }
             _ if let Some(timeout) = timeout => {
                 self.fail(
                     node,
@@ -52,14 +57,21 @@ impl Plan<'_> {
                     Some(timeout),
                 );
             }
-            // Its own timeout is worth staying up for. Those around it matter only if we are up anyway.
+            // Its own timeout is worth staying up for.
             _ if self.admits_new_work() => {
-                let outer_ms = state
-                    .deadline_ms(node)
-                    .filter(|&due| state.session.waits && due > state.now.clock_ms);
-                due_ms.into_iter().chain(outer_ms).for_each(|due| self.wake_at(due));
+                due_ms.into_iter().for_each(|due| self.wake_at(due));
+                self.wake_for_outer_limits(node);
             }
             _ => {}
+        }
+    }
+
+    /// The limits around an open question matter only if the session is staying up anyway.
+    pub(super) fn wake_for_outer_limits(&mut self, node: &Node) {
+        let state = self.state;
+        if state.session.waits && self.admits_new_work() {
+            let due_ms = state.deadline_ms(node).filter(|&due| due > state.now.clock_ms);
+            due_ms.into_iter().for_each(|due| self.wake_at(due));
         }
     }
 

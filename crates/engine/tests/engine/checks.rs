@@ -130,7 +130,7 @@ impl Checks {
 }
 
 /// The dollar limits that the workflow spells out for `node` and its holders: maxima, and shares of maxima.
-fn caps<'a>(state: &'a State, node: &'a Node) -> impl Iterator<Item = (&'a Node, Usd)> {
+pub fn caps<'a>(state: &'a State, node: &'a Node) -> impl Iterator<Item = (&'a Node, Usd)> {
     let budget = |node: &Node| -> Option<&'a Budget> {
         if node.id == NodeId::RUN {
             Some(&state.workflow().budget)

@@ -4,6 +4,7 @@ mod budgets;
 mod build;
 mod checks;
 mod generate;
+mod native;
 mod recovery;
 mod seeded;
 mod steps;

@@ -12,8 +12,11 @@ use crate::world::{Faults, World};
 const STORM: Faults = Faults { crash: 0.02, signal: 0.02, broken_disk: 0.02 };
 
 /// Tallies what `case` says of each seed.
-fn for_each_seed(case: impl Fn(u64) -> &'static str) -> BTreeMap<&'static str, usize> {
-    let asked = std::env::var("LANEWORK_SEEDS").unwrap_or("600".into());
+pub fn for_each_seed(
+    seeds: u64,
+    case: impl Fn(u64) -> &'static str,
+) -> BTreeMap<&'static str, usize> {
+    let asked = std::env::var("LANEWORK_SEEDS").unwrap_or(seeds.to_string());
     let (first, end) = asked.split_once("..").unwrap_or(("0", &asked));
     let mut tally = BTreeMap::new();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
@@ -28,7 +31,7 @@ fn for_each_seed(case: impl Fn(u64) -> &'static str) -> BTreeMap<&'static str, u
 
 #[test]
 fn faults_do_not_change_the_result() {
-    let tally = for_each_seed(|seed| {
+    let tally = for_each_seed(600, |seed| {
         let world = || World::new(seed, Generator::workflow(seed, false), script(seed, false));
         let (mut calm, mut stormy) = (world(), world());
         stormy.faults = STORM;
@@ -45,7 +48,7 @@ fn faults_do_not_change_the_result() {
 
 #[test]
 fn budgets_hold_through_faults_and_raised_limits() {
-    let tally = for_each_seed(|seed| {
+    let tally = for_each_seed(600, |seed| {
         let mut world = World::new(seed, Generator::workflow(seed, true), script(seed, true));
         world.faults = STORM;
         let first = world.run();
