@@ -1,4 +1,5 @@
-//! What a journaled, checkpointed step costs, beside a shell loop that commits after each step.
+//! What a journaled, checkpointed step costs, beside a shell loop that commits after each step,
+//! and whether an item of a `forEach` costs more in a longer list.
 
 use std::time::{Duration, Instant};
 
@@ -7,6 +8,8 @@ use lanework_testkit::{Invocation, World, codon, copy, json, repeat};
 const FILES: usize = 200;
 const STEPS: u32 = 200;
 const MANY_STEPS: u32 = 2_000;
+const ITEMS: u32 = 100;
+const MANY_ITEMS: u32 = 1_000;
 
 struct Measured {
     seconds_a_step: f64,
@@ -29,6 +32,12 @@ fn main() {
     if let Some(peak_kb) = many.peak_kb {
         let peak_mb = f64::from(peak_kb) / 1024.0;
         println!("{peak_mb:6.2}  MB at the peak of {MANY_STEPS} steps (target: under 40)");
+    }
+
+    for (who, access) in [("reader", "read"), ("writer", "write")] {
+        let [few, many] = [ITEMS, MANY_ITEMS].map(|items| for_each(items, access).seconds_a_step);
+        let growth = many / few;
+        println!("{growth:6.2}  a {who} of {MANY_ITEMS} / a {who} of {ITEMS} (target: about 1)");
     }
 }
 
@@ -56,9 +65,29 @@ fn journaled(steps: u32) -> Measured {
     measured
 }
 
+/// Each writer changes one of the files that are there, so the tree does not grow with the list.
+fn for_each(items: u32, access: &str) -> Measured {
+    let w = world();
+    let edit = if access == "write" { r#"sed -i "${LINE}s/.*/edited/" src/$FILE.txt"# } else { "" };
+    w.root.write("edit.sh", edit);
+    let env = json!({"FILE": format!("{{{{ item % {FILES} }}}}"),
+        "LINE": format!("{{{{ item // {FILES} * 10 + 1 }}}}")});
+    let step = json!({"id": "one", "agent": "Do {{ item }}.", "access": access, "env": env,
+        "harness": format!("exec:sh {}/edit.sh", w.root)});
+    let each = json!({"id": "all", "forEach": Vec::from_iter(0..items), "steps": [step]});
+    w.workflow(&json!({ "steps": [each] }).to_string());
+    w.commit_all();
+    let measured = measure(w.lanework("run workflow.yaml"), items);
+    assert_eq!(w.status().steps.len(), items as usize);
+    let edited: usize =
+        w.project.sub("src").files().values().map(|text| text.matches("edited").count()).sum();
+    assert_eq!(edited, if edit.is_empty() { 0 } else { items as usize });
+    measured
+}
+
 fn shell_loop() -> Measured {
     let w = world();
-    w.shell("git init -q && git add -A && git commit -qm start").exits(0);
+    w.commit_all();
     let each = "LANEWORK_STEP=$n step; git add -A; git commit -qm $n";
     measure(w.shell(&format!("set -e; for n in $(seq {STEPS}); do {each}; done")), STEPS)
 }

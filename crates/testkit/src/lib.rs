@@ -15,6 +15,7 @@
 mod folder;
 mod hank;
 mod model;
+mod native;
 mod process;
 mod status;
 mod stub;
@@ -30,7 +31,7 @@ pub use model::{DUMMY_KEY, ScriptedModel};
 pub use process::{Invocation, KILLED, Output, Running};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
-pub use status::{Events, Status, Step};
+pub use status::{Events, Question, Status, Step};
 pub use stub::Call;
 pub use terminal::Terminal;
 pub use world::World;

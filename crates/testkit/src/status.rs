@@ -15,7 +15,17 @@ pub struct Status {
     pub cost_estimated_usd: f64,
     pub directory: Folder,
     pub workspace: Folder,
+    pub message: Option<String>,
+    pub outputs: Value,
     pub steps: Vec<Step>,
+    pub questions: Vec<Question>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Question {
+    pub id: String,
+    pub text: String,
+    pub choices: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -31,6 +41,19 @@ impl Status {
     /// Each step as `ID STATE`.
     pub fn outline(&self) -> Vec<String> {
         self.steps.iter().map(|step| format!("{} {}", step.id, step.state)).collect()
+    }
+
+    #[track_caller]
+    pub fn step(&self, id: &str) -> &Step {
+        match self.steps.iter().find(|step| step.id == id) {
+            Some(step) => step,
+            None => panic!("there is no step {id} in {:?}", self.outline()),
+        }
+    }
+
+    /// The ids of the open questions.
+    pub fn asking(&self) -> Vec<&str> {
+        self.questions.iter().map(|question| question.id.as_str()).collect()
     }
 
     pub fn events(&self) -> Events {
@@ -63,6 +86,15 @@ impl World {
     #[track_caller]
     pub fn status(&self) -> Status {
         parse(&self.lanework("status --json").exits(0).stdout)
+    }
+
+    /// Waits until there is a run, and its status is as wanted.
+    #[track_caller]
+    pub fn wait_for_status(&self, what: &str, holds: impl Fn(&Status) -> bool) {
+        crate::wait_for(what, || {
+            let looked = self.lanework("status --json").output();
+            looked.code == 0 && holds(&parse(&looked.stdout))
+        });
     }
 
     #[track_caller]

@@ -6,6 +6,7 @@ use crate::{World, json_lines};
 
 const PRELUDE: &str = r#"#!/bin/sh
 calls=${OUT%/*}/calls step=$LANEWORK_STEP role=$LANEWORK_ROLE n=1
+case $step in */*) mkdir -p "$calls/${step%/*}" ;; esac
 while [ -e "$calls/$step.$n" ]; do n=$((n + 1)); done
 prompt=$calls/$step.$n
 cat > "$prompt"
@@ -84,6 +85,22 @@ impl World {
             })
         };
         rows.iter().filter_map(call).collect()
+    }
+
+    /// Waits until the stub has been called `count` times in all.
+    #[track_caller]
+    pub fn wait_for_calls(&self, count: usize) {
+        crate::wait_for("the stub to be called", || self.calls().len() >= count);
+    }
+
+    /// The prompt of each call of one step.
+    pub fn prompts(&self, step: &str) -> Vec<String> {
+        self.calls().into_iter().filter(|call| call.step == step).map(|call| call.prompt).collect()
+    }
+
+    /// What the stub has reported over all its calls, to the cent.
+    pub fn spent(&self) -> f64 {
+        (self.calls().iter().map(|call| call.spent).sum::<f64>() * 100.0).round() / 100.0
     }
 
     /// The step of each call.

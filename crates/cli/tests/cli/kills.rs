@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use lanework_testkit::{KILLED, Status, World, codon, command, copy, json, repeat};
+use lanework_testkit::{Invocation, KILLED, Status, World, codon, command, copy, json, repeat};
 
 use crate::{EXAMPLE, EXAMPLE_STEPS, retried, run_count, world};
 
@@ -37,27 +37,37 @@ fn kill_at_every_point(set_up: fn(&World)) -> Result {
     set_up(&straight);
     straight.run(FLAGS).exits(0);
     let (expected, calls) = (result(&straight, &straight.status()), straight.calls().len());
-    let (next, kills) = (AtomicU32::new(1), AtomicU32::new(0));
-    let work = || {
-        loop {
-            let (w, point) = (world(), next.fetch_add(1, Ordering::Relaxed));
-            set_up(&w);
-            let cut = w.run(FLAGS).env("LANEWORK_CRASH_AT", point.to_string()).output();
-            if cut.code == 0 {
-                return;
-            }
-            assert!(cut.code == KILLED, "point {point}: {cut}");
-            kills.fetch_add(1, Ordering::Relaxed);
-            resumes_to(&w, &expected, calls, point);
+    let kills = at_every_point(|w, point| {
+        set_up(w);
+        let killed = is_killed(w.run(FLAGS), point);
+        if killed {
+            resumes_to(w, &expected, calls, point);
         }
-    };
-    std::thread::scope(|scope| {
-        scope.spawn(work);
-        work();
+        killed
     });
     // At the least, the start and the end of each call are written, with a point on either side.
-    assert!(kills.into_inner() as usize >= 4 * calls);
+    assert!(kills >= 4 * calls);
     expected
+}
+
+/// Tries each crash point in a new world, until a run outlives its point. Returns how many did not.
+pub fn at_every_point(was_killed: impl Fn(&World, u32) -> bool + Sync) -> usize {
+    let next = AtomicU32::new(1);
+    let work = || {
+        let points = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        points.take_while(|&point| was_killed(&world(), point)).count()
+    };
+    std::thread::scope(|scope| {
+        let other = scope.spawn(work);
+        work() + other.join().unwrap()
+    })
+}
+
+/// False if the run was done before it came to `point`.
+pub fn is_killed(run: Invocation, point: u32) -> bool {
+    let cut = run.env("LANEWORK_CRASH_AT", point.to_string()).output();
+    assert!([0, KILLED].contains(&cut.code), "point {point}: {cut}");
+    cut.code == KILLED
 }
 
 fn resumes_to(w: &World, expected: &Result, straight_calls: usize, point: u32) {
