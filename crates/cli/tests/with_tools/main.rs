@@ -10,6 +10,9 @@ macro_rules! tests {
 
 mod claude_on_a_terminal;
 mod full_disk;
+mod native_claude;
+mod plan;
+mod questions;
 mod real_claude;
 mod terminal;
 
@@ -28,6 +31,10 @@ fn main() -> ExitCode {
     let (claude, tmux) = (ScriptedModel::is_available(), Terminal::is_available());
     let modules = [
         ("real_claude", real_claude::TESTS, claude, "python3 and Claude Code in target/agents"),
+        ("native_claude", native_claude::TESTS, claude, "python3 and Claude Code in target/agents"),
+        ("questions", questions::TESTS, tmux, "tmux"),
+        ("plan::on_claude", plan::on_claude::TESTS, claude, "python3 and Claude Code"),
+        ("plan::at_a_terminal", plan::at_a_terminal::TESTS, tmux, "tmux"),
         ("terminal", terminal::TESTS, tmux, "tmux"),
         (
             "claude_on_a_terminal",
