@@ -80,6 +80,8 @@ pub struct StepStatus {
     pub state: StepState,
     /// It did not finish only because the run stopped, and its `state` is `failed` until the run is resumed.
     pub interrupted: bool,
+    /// It failed, and the run went on as its `onFailure` says.
+    pub ignored: bool,
     /// A budget or a timeout ended it, or kept it from starting.
     pub cut_short: bool,
     /// The key that gives its kind, such as `agent` or `run`.
@@ -225,6 +227,7 @@ impl StepStatus {
             step: node.step_id().unwrap_or_default().to_owned(),
             state: step_state,
             interrupted,
+            ignored: matches!(node.outcome, Some(Outcome::Failed { ignored: true, .. })),
             cut_short: node.exceeded.is_some(),
             kind: state.step(node).map(|step| step.kind.name()),
             note,

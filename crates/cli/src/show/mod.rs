@@ -85,6 +85,22 @@ pub fn quoted(text: &str, margin: &str) -> String {
     safe(text.trim_end()).replace('\n', &format!("\n{margin}| "))
 }
 
+/// `text` made safe and, on a terminal, broken between words so that each line keeps its indent.
+pub fn wrapped(text: &str) -> String {
+    const WIDEST: usize = 110;
+    const MARGIN: usize = 6;
+    let text = safe(text);
+    let Some((_, columns)) = console::Term::stdout().size_checked() else { return text };
+    let width = usize::from(columns).clamp(40, WIDEST) - MARGIN;
+    let fill = |line: &str| {
+        let is_marker = |c: char| c.is_ascii_digit() || " -.".contains(c);
+        let indent = " ".repeat(line.chars().take_while(|&c| is_marker(c)).count().min(8));
+        let options = textwrap::Options::new(width).subsequent_indent(&indent).break_words(false);
+        textwrap::fill(line, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+    };
+    text.lines().map(fill).collect::<Vec<_>>().join("\n")
+}
+
 pub fn path(path: &Path) -> String {
     safe(&path.to_string_lossy())
 }

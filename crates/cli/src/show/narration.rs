@@ -164,8 +164,12 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
         }
         Event::AttemptStarted { node, .. } => {
             let started = state.node(*node);
-            let what = match &state.step(started)?.kind {
+            let step = state.step(started)?;
+            let what = match &step.kind {
                 StepKind::Agent(agent) => format!("started on {}", agent.model.written),
+                StepKind::Run(_) if step.name != step.local_id(state.workflow()) => {
+                    text::one_line(&step.name, 80)
+                }
                 StepKind::Run(run) => format!("$ {}", text::one_line(&run.command, 80)),
                 _ => return None,
             };

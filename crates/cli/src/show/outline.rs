@@ -82,6 +82,7 @@ fn add_rows(table: &mut Table, workflow: &Workflow, steps: &[Step], pool: &Budge
                     line(&format!("up to {} rounds, until {}", limit.source, until.source))
                 }
             },
+            StepKind::Run(_) if step.name != step.local_id(workflow) => line(&step.name),
             StepKind::Run(run) => line(&format!("$ {}", run.command)),
             StepKind::Write(write) => line(&format!(
                 "{} {}",

@@ -168,14 +168,15 @@ impl Terminal {
     }
 }
 
-fn prompt(open: &OpenQuestion) {
-    let default = open
-        .question
-        .default
-        .as_ref()
-        .map(|default| format!(" [{}]", safe(default)))
-        .unwrap_or_default();
-    out(&format!("  {}{default} {} ", safe(&open.question.choices.join(" / ")), style(">").bold()));
+fn prompt(OpenQuestion { question, .. }: &OpenQuestion) {
+    let choices = Some(question.choices.join(" / ")).filter(|choices| !choices.is_empty());
+    let parts =
+        choices.into_iter().chain(question.default.as_ref().map(|default| format!("[{default}]")));
+    out(&format!(
+        "  {}{} ",
+        safe(&parts.map(|part| part + " ").collect::<String>()),
+        style(">").bold()
+    ));
 }
 
 /// The choice that `typed` is the start of, if there is just one.

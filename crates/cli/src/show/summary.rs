@@ -6,7 +6,7 @@ use lanework_runtime::{OpenQuestion, RunState, Status, StepState, StepStatus};
 use lanework_types::{Spend, text};
 
 use super::table::{Align, Table};
-use super::{duration, path, plural, quoted, safe, sentence};
+use super::{duration, path, plural, quoted, safe, sentence, wrapped};
 
 /// Past this many steps, those that went well are added up by the id that the workflow gives them.
 const MAX_ROWS: usize = 40;
@@ -69,7 +69,17 @@ pub fn ending(status: &Status, ending: Option<&Ending>) -> String {
             format!("{} To go on: {resume}", held("Interrupted."))
         }
     };
-    format!("\n{}\n{verdict}\n", body(status))
+    let failed = status
+        .steps
+        .iter()
+        .filter(|step| step.state == StepState::Failed && !step.interrupted && !step.ignored);
+    let also = match (failed.count(), ending) {
+        (0, _) | (_, Some(Ending::Done)) | (1, Some(Ending::Failed { .. })) => String::new(),
+        (count, _) => {
+            format!("{} failed in all, and will run again: see above.\n", plural(count, "step"))
+        }
+    };
+    format!("\n{}\n{verdict}\n{also}", body(status))
 }
 
 /// A question's text, under its id.
@@ -77,19 +87,19 @@ pub fn question(open: &OpenQuestion) -> String {
     format!(
         "{}\n  | {}\n",
         style(format!("Question {}", safe(&open.id))).yellow().bold(),
-        quoted(&open.question.text, "  ")
+        quoted(&wrapped(&open.question.text), "  ")
     )
 }
 
 fn body(status: &Status) -> String {
     let questions = status.questions.iter().map(|open| {
-        let choices = if open.question.choices.is_empty() {
-            "TEXT".into()
-        } else {
-            safe(&open.question.choices.join("|"))
+        let choices = &open.question.choices;
+        let (listed, word) = match choices.is_empty() {
+            true => (String::new(), "TEXT"),
+            false => (format!("  Choices: {}\n", safe(&choices.join(", "))), "CHOICE"),
         };
         format!(
-            "\n{}  lanework answer --run {} '{}' {choices}\n",
+            "\n{}{listed}  lanework answer --run {} '{}' {word}\n",
             question(open),
             status.run,
             safe(&open.id)
@@ -169,7 +179,7 @@ fn done(status: &Status) -> String {
     let message = status
         .message
         .as_ref()
-        .map(|message| format!(" {}", quoted(message, "")))
+        .map(|message| format!(" {}", quoted(&wrapped(message), "")))
         .unwrap_or_default();
     // A command that is allowed to fail is usually a test, whose failure the workflow answers itself.
     let is_troubled = |step: &&StepStatus| {
