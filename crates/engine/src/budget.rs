@@ -221,7 +221,7 @@ impl State {
     }
 
     /// The most that `node` may spend however much its pool has left.
-    fn cap(&self, node: &Node) -> Option<Usd> {
+    pub(crate) fn cap(&self, node: &Node) -> Option<Usd> {
         [self.budget(node)?.max_usd, self.allotment(node)].into_iter().flatten().min()
     }
 

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use lanework_types::Spend;
+use lanework_types::{Spend, Usd};
 use lanework_workflow::{Step, StepKind, Workflow};
 
 use crate::{Checkpoint, Ending, Flight, Halt, Moment, Node, NodeId, NodeKind, Session};
@@ -26,6 +26,8 @@ pub struct State {
     /// The private copies that are in use.
     pub(crate) slots: BTreeSet<u32>,
     pub(crate) outputs: Option<serde_json::Value>,
+    /// For each step id, what its latest successful attempt cost.
+    pub(crate) known_costs: BTreeMap<String, Usd>,
     pub(crate) watched: Vec<Vec<String>>,
     /// The newest commit of the run's history.
     pub(crate) head: Option<String>,
@@ -56,6 +58,7 @@ impl Default for State {
             attention: None,
             slots: BTreeSet::new(),
             outputs: None,
+            known_costs: BTreeMap::new(),
             watched: Vec::new(),
             head: None,
             editor: None,

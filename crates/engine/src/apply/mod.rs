@@ -8,7 +8,7 @@ use lanework_workflow::template::value_of;
 
 use crate::node::Sharing;
 use crate::{
-    Asking, Attempt, Ending, Event, Flight, Moment, Node, NodeId, NodeKind, Outcome, State,
+    Asking, Attempt, Ending, Event, Flight, Moment, Node, NodeId, NodeKind, Outcome, State, Verdict,
 };
 
 /// An event that cannot follow the ones before it, which means a damaged journal or a bug.
@@ -89,7 +89,13 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
             state.note_editor(*node);
         }
         Event::AttemptJudged { node, verdict } => {
-            state.attempt_mut(*node)?.verdict = Some(verdict.clone())
+            let attempt = state.attempt_mut(*node)?;
+            attempt.verdict = Some(verdict.clone());
+            let usd = attempt.spend.usd;
+            if let (Verdict::Completed { .. }, Some(step)) = (verdict, state.node(*node).step_id())
+            {
+                state.known_costs.insert(step.to_owned(), usd);
+            }
         }
         Event::AttemptEnded { node, retry_in_ms } => {
             state.attempt_mut(*node)?.ended = true;

@@ -88,7 +88,7 @@ impl Plan<'_> {
         if let Some(exceeded) = state.exceeded(node) {
             return self.refuse(node, step, exceeded);
         }
-        if self.awaits_retry(node) {
+        if self.awaits_retry(node) || (step.agent().is_some() && !self.reserves_budget(node)) {
             return;
         }
         let verdict = work.attempt.as_ref().and_then(|attempt| attempt.verdict.as_ref());

@@ -5,11 +5,12 @@ mod ending;
 mod fan;
 mod flow;
 mod judge;
+mod pacing;
 mod small;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use lanework_types::{Failure, FailureKind};
+use lanework_types::{Failure, FailureKind, Usd};
 use lanework_workflow::template::TemplateError;
 use lanework_workflow::{Step, StepKind};
 
@@ -69,6 +70,7 @@ pub fn decide(state: &State) -> Vec<Effect> {
         next_node: state.nodes.len() as u32,
         live_agents: state.open_nodes().filter(is_live_agent).count(),
         new_slots: BTreeSet::new(),
+        promised: None,
         wake_ms: None,
         out_of_budget: None,
     };
@@ -86,6 +88,8 @@ struct Plan<'a> {
     next_node: u32,
     live_agents: usize,
     new_slots: BTreeSet<u32>,
+    /// What the attempts under each node are still expected to spend, once that has been needed.
+    promised: Option<BTreeMap<NodeId, Usd>>,
     wake_ms: Option<u64>,
     /// Some work is held back by the run's budget.
     out_of_budget: Option<Exceeded>,

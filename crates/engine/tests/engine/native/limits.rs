@@ -146,3 +146,12 @@ fn a_resume_goes_on_after_stop_person() {
     assert_eq!((world.run(), world.started.len()), (Ending::NeedsPerson("Look".into()), 0));
     assert_eq!((world.run(), world.started.len()), (Ending::Done, 1));
 }
+
+#[test]
+fn few_agents_start_on_a_small_remainder() {
+    // The first four cost a dollar each, which leaves enough for one more and a part of another.
+    let mut world = world(&["{ budget: { maxDollars: 5.5 }, steps: [{ id: l, loop: 2, steps: [
+      { id: f, forEach: [1, 2, 3, 4], steps: [{ id: slow, agent: a }] } ] }] }"]);
+    assert!(matches!(world.run(), Ending::OutOfBudget(_)));
+    assert_eq!(world.started.len(), 6);
+}
