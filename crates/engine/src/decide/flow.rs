@@ -16,6 +16,9 @@ impl<'a> Plan<'a> {
     /// Moves a sequence past a step that has ended. The run and rounds have no `step` of their own.
     pub(super) fn advance_sequence(&mut self, node: &'a Node, step: Option<&Step>) {
         let state = self.state;
+        if node.open_children == 0 && !node.to_reopen.is_empty() && is_past_limit(state, node) {
+            return self.skip(node, "its loop now ends before it");
+        }
         if node.open_children > 0
             || self.binds_inputs(node, step)
             || self.reopens(node, 1)
@@ -291,6 +294,12 @@ fn early_end(state: &State, round: &Node) -> Option<LoopEnd> {
     let context_exceeded =
         last.work.attempt.as_ref().is_some_and(|attempt| attempt.context_exceeded);
     (context_exceeded && *until == Until::ContextExceeded).then_some(LoopEnd::ContextExceeded)
+}
+
+/// Whether an edit has lowered the limit of the loop that `round` is in to before it.
+fn is_past_limit(state: &State, round: &Node) -> bool {
+    let until = state.last_child(round).and_then(|last| loop_rule(state, last));
+    matches!((&round.kind, until), (NodeKind::Round(index), Some(Until::Iterations(limit))) if *index >= *limit as usize)
 }
 
 /// What ends the loop that `node` is directly in.

@@ -86,6 +86,7 @@ impl Checks {
                     state
                         .nodes()
                         .iter()
+                        .filter(|node| !state.parent(node).is_some_and(is_skipped))
                         .filter_map(|node| node.outcome.as_ref()?.fatal())
                         .next()
                         .is_none(),
@@ -147,4 +148,8 @@ pub fn caps<'a>(state: &'a State, node: &'a Node) -> impl Iterator<Item = (&'a N
             .flatten()
             .map(move |cap| (scope, cap))
     })
+}
+
+fn is_skipped(node: &Node) -> bool {
+    matches!(node.outcome, Some(Outcome::Skipped { .. }))
 }

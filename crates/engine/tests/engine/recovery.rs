@@ -91,6 +91,17 @@ fn an_edited_workflow_keeps_finished_steps_and_runs_the_rest() {
 }
 
 #[test]
+fn a_lower_limit_drops_the_failed_round_beyond_it() {
+    let steps = |limit| vec![repeat("l", Until::Iterations(limit), vec![agent("a")]), agent("z")];
+    let mut world =
+        world(steps(2), |cue| if cue.label == "a#1" { Play::failing(false) } else { fine(cue) });
+    world.run();
+    world.workflow.steps = steps(1);
+    assert_eq!(world.run(), Ending::Done);
+    assert_eq!(world.started, ["a#0", "a#1", "z"]);
+}
+
+#[test]
 fn a_step_that_became_another_kind_is_not_taken_for_done() {
     let mut world = world(vec![agent("b"), agent("c")], b_fails_twice);
     world.run();

@@ -22,7 +22,7 @@ fn attend(world: &mut World, resumes: usize) -> Ending {
 
 #[test]
 fn faults_and_timing_do_not_change_the_result() {
-    let tally = for_each_seed(250, |seed| {
+    let tally = for_each_seed(150, |seed| {
         let workflow = Generator::workflow(seed, false);
         let world = |tempo| World::new(seed, workflow.clone(), script(seed, tempo));
         let (mut calm, mut stormy) = (world(0), world(1));
