@@ -55,7 +55,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
             let tip = store.snapshot(Place::Copy(&copy), &Sources, &commit)?;
             times.push(start.elapsed());
-            branches.push(Branch { name: number.to_string(), base, tip });
+            branches.push(Branch { name: number.to_string(), base, tip, appended: Vec::new() });
         }
         times.sort();
         let median = times[USES / 2];

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::objects::Objects;
 use crate::rules::IGNORE_FILE;
 use crate::tree::{Content, Directory, File, Files, Tree};
-use crate::walk::{Listing, Walk};
+use crate::walk::{Listing, Listings};
 use crate::work_tree::{WorkTree, file_type, lstat, open_file, unless_changed};
 
 /// The longest tick of any file system's clock.
@@ -72,7 +72,7 @@ impl<'a> Capture<'a> {
     }
 
     /// Returns the files that the walk finds, and the ignore files that it obeyed.
-    pub(crate) fn tree(&mut self, mut walk: Walk, before: Tree) -> Result<(Tree, Files)> {
+    pub(crate) fn tree(&mut self, mut walk: impl Listings, before: Tree) -> Result<(Tree, Files)> {
         let known: usize = before.0.values().map(|directory| directory.files.len()).sum();
         if known < FILES_WORTH_A_THREAD {
             return self.listings(walk, before);
@@ -91,11 +91,7 @@ impl<'a> Capture<'a> {
         })
     }
 
-    fn listings(
-        &mut self,
-        listings: impl Iterator<Item = Result<Listing>>,
-        mut before: Tree,
-    ) -> Result<(Tree, Files)> {
+    fn listings(&mut self, listings: impl Listings, mut before: Tree) -> Result<(Tree, Files)> {
         let (mut tree, mut ignore_files) = (Tree::default(), Files::new());
         for listing in listings {
             let mut listing = listing?;
@@ -112,7 +108,7 @@ impl<'a> Capture<'a> {
     }
 
     /// Brings `cache` up to date with the walk, and stages it.
-    pub(crate) fn update(&mut self, walk: Walk, cache: &mut Tree) -> Result<ObjectId> {
+    pub(crate) fn update(&mut self, walk: impl Listings, cache: &mut Tree) -> Result<ObjectId> {
         *cache = self.tree(walk, std::mem::take(cache))?.0;
         cache.stage(self.objects)
     }

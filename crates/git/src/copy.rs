@@ -4,31 +4,34 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustix::fs::{AtFlags, unlinkat};
+
 use crate::capture::Capture;
 use crate::commit::Snapshot;
 use crate::error::{Error, Result};
-use crate::fill::{Fill, clear_way};
+use crate::fill::{Fill, make_way};
 use crate::ignoring::Ignoring;
 use crate::place::settle;
 use crate::revision::{self, Revision};
 use crate::walk::{Everything, Ignore, Walk};
-use crate::work_tree::WorkTree;
-use crate::{CommitId, NewCommit, Place, Selection, Store, git_dir, receipt};
+use crate::work_tree::{Descent, WorkTree};
+use crate::{CommitId, NewCommit, Place, Selection, Store, git_dir, path, receipt};
 
 /// What git shows in a copy.
 #[derive(Clone, Copy)]
 enum History<'a> {
     Current,
     At(&'a Revision),
-    /// Nothing, and no ignored files are kept either.
+    /// Nothing, and no caches are kept either.
     Hidden,
 }
 
 impl Store {
     /// Makes the folder `copy`, in whatever state, hold the selected `files`. Returns the folder to
-    /// work in, which is as far down as the workspace is in its repository.
+    /// work in, which is as far down as the workspace is in its repository. The rest of that
+    /// repository's tracked files are put around it, as they are in the checkout now.
     ///
-    /// Ignored files stay, and all else goes, so take a snapshot first of edits that matter. The copy
+    /// Ignored build caches stay, and all else goes, so first seal a copy whose edits matter. It
     /// gets a new `.git`, which borrows the user's objects and has no way to change their repository.
     pub fn fill_copy(
         &mut self,
@@ -39,7 +42,7 @@ impl Store {
         self.fill(copy, files, selection, History::Current)
     }
 
-    /// As [`Store::fill_copy`], with the workspace's files at `revision` of the user's repository,
+    /// As [`Store::fill_copy`], with the files at `revision` of the user's repository,
     /// byte for byte as git stores them. Also returns a snapshot of the copy.
     pub fn fill_copy_at(
         &mut self,
@@ -105,24 +108,50 @@ impl Store {
             ),
         };
 
-        receipt::remove(&self.objects.disk, &copy)?;
-        clear_way(&copy, prefix)?;
+        let around = self.around(prefix);
         let work_tree = WorkTree::new(&WorkTree::new(&copy).native(prefix));
+        let forced = receipt::forced(&self.objects.disk, &copy)?;
+        if !forced.is_empty() && self.site(Place::Copy(&copy)).is_ok() {
+            remove_files(&work_tree, &forced);
+        }
+        receipt::remove(&self.objects.disk, &copy)?;
+        make_way(&copy, b"")?;
+        let mut rest = None;
+        if let Some(repository) = repository.as_ref().filter(|_| !prefix.is_empty()) {
+            let ignoring = ignoring.clone().map(Ignoring::at_top);
+            rest = match (history, &ignoring) {
+                (History::At(revision), _) => Some(self.commit_around(|_| Ok(revision.around))?),
+                (_, Some(ignoring)) => Some(self.snapshot_around(repository, &around, ignoring)?),
+                (_, None) => None,
+            };
+            let files = rest.as_ref().map(|id| Snapshot::read(&self.objects, id)).transpose()?;
+            let fill = Fill {
+                objects: &self.objects,
+                work_tree: &WorkTree::new(&copy),
+                selection: &around,
+                ignoring: ignoring.as_ref(),
+                spared: Some(prefix),
+            };
+            let cache = self.places.caches.entry(copy.clone()).or_default();
+            fill.run(files.map(|files| files.tree), cache)?;
+            make_way(&copy, prefix)?;
+        }
         let cache = self.places.caches.entry(work_tree.root.clone()).or_default();
         let fill = Fill {
             objects: &self.objects,
             work_tree: &work_tree,
             selection,
             ignoring: ignoring.as_ref(),
+            spared: None,
         };
-        let leftovers = fill.run(tree, cache)?;
+        let leftovers = fill.run(Some(tree), cache)?;
         match repository.as_ref().zip(ignoring) {
             Some((repository, ignoring)) => {
-                git_dir::write_borrowing(&copy, repository, head, ignoring, selection)?
+                git_dir::write_borrowing(&copy, repository, head, ignoring, selection, &around)?
             }
             None => git_dir::write_empty(&copy)?,
         }
-        receipt::write(&mut self.objects.disk, &copy, files, prefix, &leftovers)?;
+        receipt::write(&mut self.objects.disk, &copy, files, prefix, rest.as_ref(), &leftovers)?;
         Ok(work_tree.root)
     }
 
@@ -139,5 +168,14 @@ impl Store {
             }
         }
         Ok(copy)
+    }
+}
+
+/// Any that cannot be removed here is left to the fill, which removes all that is not in a cache.
+fn remove_files(work_tree: &WorkTree, files: &[Vec<u8>]) {
+    for (directory, name) in files.iter().map(|file| path::split(file)) {
+        if let Ok(Descent::Reached(opened)) = work_tree.descend(directory) {
+            let _ = unlinkat(opened, name, AtFlags::empty());
+        }
     }
 }

@@ -10,7 +10,6 @@ use std::rc::Rc;
 use std::{fs, io};
 
 use gix::ObjectId;
-use gix::bstr::ByteSlice;
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 use rustix::fs::{AtFlags, FileType, Mode, chmodat, mkdirat, unlinkat};
@@ -24,7 +23,7 @@ use crate::rules::{IGNORE_FILE, Rules, Scope};
 use crate::tree::{Content, Directory, File, Level, Tree};
 use crate::walk::{read_entries, read_ignore_file};
 use crate::work_tree::{Descent, WorkTree, file_type, lstat, open_directory};
-use crate::{Selection, path, write};
+use crate::{Selection, caches, path, write};
 
 const OWNER_ALL: u32 = 0o700;
 
@@ -32,8 +31,10 @@ pub(crate) struct Fill<'a> {
     pub objects: &'a Objects,
     pub work_tree: &'a WorkTree,
     pub selection: &'a dyn Selection,
-    /// Which other files to keep. With `None`, none are.
+    /// Caches that this ignores are kept. With `None`, nothing is.
     pub ignoring: Option<&'a Ignoring>,
+    /// A directory to leave alone, as another fill sees to it.
+    pub spared: Option<&'a [u8]>,
 }
 
 struct Pending {
@@ -42,17 +43,28 @@ struct Pending {
     tree: Option<ObjectId>,
     scope: Scope,
     is_ignored: bool,
+    in_cache: bool,
 }
 
 impl Fill<'_> {
     /// Brings the folder and its `cache` into line with `tree`. Returns the ignored paths it kept.
-    pub(crate) fn run(&self, tree: ObjectId, cache: &mut Tree) -> Result<BTreeSet<Vec<u8>>> {
+    pub(crate) fn run(
+        &self,
+        tree: Option<ObjectId>,
+        cache: &mut Tree,
+    ) -> Result<BTreeSet<Vec<u8>>> {
         let mut before = std::mem::take(cache);
         let (mut after, mut kept) = (Tree::default(), BTreeSet::new());
         let (mut rules, scope) = self.ignoring.map(Ignoring::outer_rules).unwrap_or_default();
         let parent = Rc::new(self.work_tree.open_root()?);
-        let mut pending =
-            vec![Pending { parent, path: Vec::new(), tree: Some(tree), scope, is_ignored: false }];
+        let mut pending = vec![Pending {
+            parent,
+            path: Vec::new(),
+            tree,
+            scope,
+            is_ignored: false,
+            in_cache: false,
+        }];
         while let Some(next) = pending.pop() {
             let known = before.0.remove(&next.path).unwrap_or_default();
             let path = next.path.clone();
@@ -94,31 +106,36 @@ impl Fill<'_> {
         let is_matched = |name: &[u8], is_directory| {
             here.is_ignored || rules.ignores(scope, &child(name), is_directory)
         };
+        let entries = read_entries(&directory).map_err(failed)?;
+        let in_cache = here.in_cache
+            || caches::is_ignored_cache(&here.path, &entries, here.is_ignored, rules, scope);
         let mut visit = |name: &[u8], tree| {
             let (parent, path) = (Rc::clone(&directory), path::subdirectory(&here.path, name));
-            pending.push(Pending { parent, path, tree, scope, is_ignored: is_matched(name, true) });
+            let is_ignored = is_matched(name, true);
+            pending.push(Pending { parent, path, tree, scope, is_ignored, in_cache });
         };
 
-        for (name, kind) in read_entries(&directory).map_err(failed)? {
+        for (name, kind) in entries {
             let is_directory = kind == FileType::Directory;
             let is_ignored = |ignoring: &Ignoring| {
                 let is_matched = is_matched(&name, is_directory);
                 ignoring.verdict(&child(&name), is_directory, is_matched) == Verdict::Ignored
             };
-            if wanted.files.contains_key(&name) || wanted.subtrees.contains_key(&name) {
+            let inner = || path::subdirectory(&here.path, &name);
+            if wanted.files.contains_key(&name)
+                || wanted.subtrees.contains_key(&name)
+                || is_directory && self.spared.is_some_and(|spared| spared == inner())
+            {
                 continue;
             } else if path::is_dot_git(&name) || is_directory && self.ignoring.is_none() {
                 remove_all(&self.work_tree.native(&child(&name)))?;
             } else if self.ignoring.is_some_and(is_ignored)
+                && (in_cache || is_directory && caches::is_cache_in(&directory, &name))
                 // What counted in the last use is that use's work, and no cache.
                 && known_file(&name).is_none()
                 && (name != IGNORE_FILE || here.tree.is_none())
             {
-                kept.insert(if is_directory {
-                    path::subdirectory(&here.path, &name)
-                } else {
-                    child(&name)
-                });
+                kept.insert(if is_directory { inner() } else { child(&name) });
             } else if is_directory {
                 visit(&name, None);
             } else {
@@ -158,7 +175,7 @@ impl Fill<'_> {
             && let Ok(Some(text)) = read_ignore_file(directory)
         {
             let scope = rules.add(here.scope, &here.path, &text);
-            if rules.ignores(scope, &[&here.path, IGNORE_FILE].concat(), false) {
+            if rules.ignore_themselves(scope, &here.path) {
                 return Ok(scope);
             }
         }
@@ -206,25 +223,16 @@ impl Fill<'_> {
     }
 }
 
-/// Makes the way from `copy` down `prefix`, with nothing else along it.
-pub(crate) fn clear_way(copy: &Path, prefix: &[u8]) -> Result<()> {
-    let top = WorkTree::new(copy);
+/// Makes `copy` a directory, and each step down `prefix` from it.
+pub(crate) fn make_way(copy: &Path, prefix: &[u8]) -> Result<()> {
     let mut opened = WorkTree::new(copy.parent().unwrap_or(copy)).open_root()?;
-    let mut name = copy.file_name().unwrap_or_default().as_encoded_bytes();
     for directory in path::ancestors(prefix) {
-        let failed = |cause| top.error("write", directory, cause);
-        opened = enter(&opened, name).map_err(failed)?;
-        let Some((next, _)) =
-            prefix.get(directory.len()..).and_then(|rest| rest.split_once_str("/"))
-        else {
-            break;
+        let name = match path::split(directory).1 {
+            [] => copy.file_name().unwrap_or_default().as_encoded_bytes(),
+            name => name,
         };
-        for (other, _) in read_entries(&opened).map_err(failed)? {
-            if other != next {
-                remove_all(&top.native(&[directory, &other].concat()))?;
-            }
-        }
-        name = next;
+        opened = enter(&opened, name)
+            .map_err(|cause| WorkTree::new(copy).error("write", directory, cause))?;
     }
     Ok(())
 }

@@ -9,11 +9,10 @@ use gix::index::State;
 use gix::index::entry::Flags;
 use gix::refs::Target;
 
+use crate::Selection;
 use crate::error::{Error, Result};
 use crate::ignoring::Ignoring;
 use crate::repository::{Repository, read_if_there};
-use crate::rules::IGNORE_FILE;
-use crate::{Selection, path};
 
 /// An empty repository, so that git looks no further up.
 pub(crate) fn write_empty(copy: &Path) -> Result<()> {
@@ -36,7 +35,8 @@ pub(crate) fn write_borrowing(
     repository: &Repository,
     head: Option<gix::ObjectId>,
     ignoring: Ignoring,
-    selection: &dyn Selection,
+    inside: &dyn Selection,
+    around: &dyn Selection,
 ) -> Result<()> {
     write_skeleton(copy)?;
     let put = |name: &str, bytes: &[u8]| write(&copy.join(".git").join(name), bytes);
@@ -62,11 +62,8 @@ pub(crate) fn write_borrowing(
         put("shallow", &shallow)?;
     }
     put("info/exclude", &ignoring.excludes)?;
-    for (directory, text) in &ignoring.above {
-        write(&copy.join(path::to_native(&[directory, IGNORE_FILE].concat())), text)?;
-    }
     let Some(mut index) = ignoring.index else { return Ok(()) };
-    mark_absent(&mut index, &repository.prefix, selection);
+    mark_absent(&mut index, &repository.prefix, inside, around);
     let mut bytes = Vec::new();
     let options = gix::index::write::Options {
         extensions: gix::index::write::Extensions::None,
@@ -78,11 +75,12 @@ pub(crate) fn write_borrowing(
     put("index", &bytes)
 }
 
-/// Tells git not to miss what a copy never has: submodules, and files outside the selection.
-fn mark_absent(index: &mut State, prefix: &[u8], selection: &dyn Selection) {
+/// Tells git not to miss what a copy never has: submodules, and files outside the selections.
+fn mark_absent(index: &mut State, prefix: &[u8], inside: &dyn Selection, around: &dyn Selection) {
     for (entry, file) in index.entries_mut_with_paths() {
-        let is_selected = |file| selection.includes(&String::from_utf8_lossy(file));
-        if entry.mode.is_submodule() || !file.strip_prefix(prefix).is_some_and(is_selected) {
+        let (selection, file) =
+            file.strip_prefix(prefix).map_or((around, file.as_bytes()), |file| (inside, file));
+        if entry.mode.is_submodule() || !selection.includes(&String::from_utf8_lossy(file)) {
             entry.flags |= Flags::SKIP_WORKTREE | Flags::EXTENDED;
         }
     }

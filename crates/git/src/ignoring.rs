@@ -11,11 +11,11 @@ use gix::index::State;
 use crate::apply::UNFINISHED;
 use crate::capture::Stamp;
 use crate::path;
-use crate::rules::{Rules, Scope};
+use crate::rules::{IGNORE_FILE, Rules, Scope};
 use crate::tree::{Files, has_any_under};
 use crate::work_tree::lstat;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Ignoring {
     /// The path from the top of the repository down to the place.
     pub prefix: Vec<u8>,
@@ -26,10 +26,12 @@ pub(crate) struct Ignoring {
     pub index: Option<State>,
     /// What a copy was given. These files count whatever becomes of the rules.
     pub given: Arc<Files>,
+    /// These count too, whatever the rules say.
+    pub forced: BTreeSet<Vec<u8>>,
     pub leftovers: Option<Leftovers>,
 }
 
-/// The ignored files and directories that a copy kept from earlier uses.
+/// The caches that a copy kept from earlier uses.
 #[derive(Clone)]
 pub(crate) struct Leftovers {
     /// None is inside another.
@@ -57,6 +59,13 @@ impl Ignoring {
         (rules, scope)
     }
 
+    /// The same rules, for the top of the repository.
+    pub(crate) fn at_top(self) -> Ignoring {
+        let above = self.above.iter().map(|(directory, _)| [directory, IGNORE_FILE].concat());
+        let (excludes, index) = (self.excludes, self.index);
+        Ignoring { excludes, index, forced: above.collect(), ..Ignoring::default() }
+    }
+
     /// Whether the repository disowns the whole place: it is ignored, and nothing in it is tracked.
     pub(crate) fn is_disowned(&self) -> bool {
         let mut rules = Rules::default();
@@ -82,11 +91,11 @@ impl Ignoring {
         let is_tracked = entries
             .take(1)
             .any(|(path, is_submodule)| path == whole && is_submodule == is_directory);
-        if is_tracked || !is_directory && self.given.contains_key(path) {
+        if is_tracked || !is_directory && self.must_count(path) {
             Verdict::Counts
         } else if is_directory
             && (self.tracks_under(&[&whole[..], b"/"].concat())
-                || has_any_under(&self.given, &[path, b"/"].concat()))
+                || self.must_count_under(&[path, b"/"].concat()))
         {
             Verdict::HoldsTracked
         } else {
@@ -103,10 +112,21 @@ impl Ignoring {
                 paths.range::<[u8], _>((Bound::Unbounded, Bound::Included(file))).next_back();
             nearest
                 .is_some_and(|kept| kept == file || kept.ends_with(b"/") && file.starts_with(kept))
-                && !self.given.contains_key(file)
+                && !self.must_count(file)
                 && matches!(lstat(directory, name), Ok(Some(stat)) if Stamp::of(&stat).is_settled(filled))
         };
         name == UNFINISHED || self.leftovers.as_ref().is_some_and(is_untouched_leftover)
+    }
+
+    fn must_count(&self, file: &[u8]) -> bool {
+        self.given.contains_key(file) || self.forced.contains(file)
+    }
+
+    fn must_count_under(&self, directory: &[u8]) -> bool {
+        let mut after =
+            self.forced.range::<[u8], _>((Bound::Included(directory), Bound::Unbounded));
+        has_any_under(&self.given, directory)
+            || after.next().is_some_and(|file| file.starts_with(directory))
     }
 
     fn tracks_under(&self, directory: &[u8]) -> bool {

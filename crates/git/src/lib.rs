@@ -17,11 +17,13 @@
 //! # Private copies
 //!
 //! Work can also be done in copies of the work tree, and merged back: [`Store::snapshot`],
-//! [`Store::fill_copy`], [`Store::merge`], [`Store::apply`]. Snapshots follow the repository that
-//! the work tree is in, if any: its outer ignore rules hold, and its tracked files always count.
-//! That repository is only read, and without locks.
+//! [`Store::fill_copy`], [`Store::seal`], [`Store::merge`], [`Store::apply`]. Snapshots follow the
+//! repository that the work tree is in, if any: its outer ignore rules hold, and its tracked files
+//! always count. That repository is only read, and without locks.
 
 mod apply;
+mod around;
+mod caches;
 mod capture;
 mod commit;
 mod conflict;
@@ -43,7 +45,9 @@ mod repository;
 mod restore;
 mod revision;
 mod rules;
+mod seal;
 mod store;
+mod strays;
 mod tree;
 mod walk;
 mod work_tree;
@@ -54,5 +58,7 @@ pub use conflict::{Conflict, is_resolved};
 pub use error::Error;
 pub use merge::{Branch, Merged};
 pub use place::Place;
+pub use seal::{Edits, Sealed};
 pub use store::{Restored, Store};
+pub use strays::Strays;
 pub use walk::{Selection, list_files};

@@ -28,6 +28,8 @@ pub struct Branch {
     pub name: String,
     pub base: CommitId,
     pub tip: CommitId,
+    /// Files that it set out to append to. What it added goes after whatever they hold by then.
+    pub appended: Vec<String>,
 }
 
 /// What [`Store::merge`] made.
@@ -62,7 +64,10 @@ impl Store {
             };
             for branch in branches {
                 for change in diff::changes(objects, &branch.base, &branch.tip)? {
-                    merger.take(&branch.name, change)?;
+                    let appends = branch.appended.iter().any(|file| file.as_bytes() == change.path);
+                    if !(appends && merger.append(&change)?) {
+                        merger.take(&branch.name, change)?;
+                    }
                 }
             }
             let Merger { files, made, conflicts, .. } = merger;
@@ -88,6 +93,27 @@ struct Merger<'a> {
 }
 
 impl Merger<'_> {
+    /// Returns false, having done nothing, unless `change` only adds text to the end of a text file.
+    fn append(&mut self, Change { path, old, new }: &Change) -> Result<bool> {
+        let is_file = |content: &Content| content.kind != EntryKind::Link;
+        let current = self.files.get(path).copied().filter(|current| Some(*current) != *old);
+        let (Some(current), Some(new)) = (current.filter(is_file), new.filter(is_file)) else {
+            return Ok(false);
+        };
+        let old = old.map_or(Ok(Some(Vec::new())), |old| self.text(path, old.id))?;
+        let (Some(old), Some(mut text), Some(new)) =
+            (old, self.text(path, current.id)?, self.text(path, new.id)?)
+        else {
+            return Ok(false);
+        };
+        let Some(added) = new.strip_prefix(&old[..]) else { return Ok(false) };
+        text.extend_from_slice(added);
+        let id = self.hash(&text)?;
+        self.made.insert(path.clone(), (id, text));
+        self.files.insert(path.clone(), Content { id, ..current });
+        Ok(true)
+    }
+
     fn take(&mut self, branch: &str, Change { path, old, new }: Change) -> Result<()> {
         let current = self.files.get(&path).copied();
         match (current, new) {

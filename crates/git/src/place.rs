@@ -86,17 +86,49 @@ impl Store {
         selection: &dyn Selection,
         commit: &NewCommit,
     ) -> Result<CommitId, Error> {
+        self.snapshot_with(place, selection, &[], commit)
+    }
+
+    /// As [`Store::snapshot`], but the files named in `forced` count even if git ignores them.
+    pub fn snapshot_with(
+        &mut self,
+        place: Place,
+        selection: &dyn Selection,
+        forced: &[String],
+        commit: &NewCommit,
+    ) -> Result<CommitId, Error> {
         self.batch(commit, |store| {
-            let Site { work_tree, copy } = store.site(place)?;
-            let ignoring = match (&copy, store.repository()) {
-                (Some((copy, receipt)), _) => store.ignoring_in(copy, receipt)?,
-                (None, Ok(repository)) => repository.ignoring()?,
-                (None, Err(_)) => Ignoring::default(),
-            };
-            let walk = Walk::new(&work_tree, selection, Ignore::AsGit(&ignoring))?;
-            let cache = store.places.caches.entry(work_tree.root.clone()).or_default();
-            let tree = Capture::new(&work_tree, &mut store.objects)?.update(walk, cache)?;
-            store.commit_tree(tree, copy.as_ref().map(|(_, receipt)| &receipt.given), commit)
+            let site = store.site(place)?;
+            let ignoring = store.ignoring(&site, forced)?;
+            let (tree, _) = store.stage_place(&site.work_tree, selection, &ignoring)?;
+            store.commit_tree(tree, site.copy.as_ref().map(|(_, receipt)| &receipt.given), commit)
+        })
+    }
+
+    /// The tree of the files that count, and the paths that were passed over as ignored.
+    pub(crate) fn stage_place(
+        &mut self,
+        work_tree: &WorkTree,
+        selection: &dyn Selection,
+        ignoring: &Ignoring,
+    ) -> Result<(ObjectId, Vec<Vec<u8>>)> {
+        let mut ignored = Vec::new();
+        let walk = Walk::new(work_tree, selection, Ignore::AsGit(ignoring))?
+            .inspect(|found| ignored.extend(found.iter().flat_map(|found| found.ignored.clone())));
+        let cache = self.places.caches.entry(work_tree.root.clone()).or_default();
+        let tree = Capture::new(work_tree, &mut self.objects)?.update(walk, cache)?;
+        Ok((tree, ignored))
+    }
+
+    pub(crate) fn ignoring(&mut self, site: &Site, forced: &[String]) -> Result<Ignoring> {
+        let ignoring = match (&site.copy, self.repository()) {
+            (Some((copy, receipt)), _) => self.ignoring_in(copy, receipt)?,
+            (None, Ok(repository)) => repository.ignoring()?,
+            (None, Err(_)) => Ignoring::default(),
+        };
+        Ok(Ignoring {
+            forced: forced.iter().cloned().map(String::into_bytes).collect(),
+            ..ignoring
         })
     }
 

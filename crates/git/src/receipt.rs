@@ -16,12 +16,15 @@ use crate::{CommitId, path};
 
 const DIRECTORY: &str = "lanework-copies";
 const APPLIED: &str = "applied";
+const FORCED: &str = "forced";
 
 pub(crate) struct Receipt {
     /// The files that it was last given, by a fill or by an applied change.
     pub given: CommitId,
     /// The path from the copy down to the folder to work in.
     pub prefix: Vec<u8>,
+    /// The rest of the repository, if it was given that.
+    pub around: Option<CommitId>,
     pub leftovers: Leftovers,
 }
 
@@ -36,6 +39,7 @@ pub(crate) fn read(disk: &Disk, copy: &Path) -> Result<Receipt> {
     Ok(Receipt {
         given: path::to_text(&given).parse().map_err(|_| not_a_copy())?,
         prefix,
+        around: fields.next().and_then(|id| path::to_text(&id).parse().ok()),
         leftovers: Leftovers { paths: fields.collect(), filled: Stamp::of(&stat) },
     })
 }
@@ -45,10 +49,13 @@ pub(crate) fn write(
     copy: &Path,
     files: &CommitId,
     prefix: &[u8],
+    around: Option<&CommitId>,
     leftovers: &BTreeSet<Vec<u8>>,
 ) -> Result<()> {
-    let files = files.to_string();
-    let fields = [files.as_bytes(), prefix].into_iter().chain(leftovers.iter().map(Vec::as_slice));
+    let (files, around) = (files.to_string(), around.map(CommitId::to_string).unwrap_or_default());
+    let fields = [files.as_bytes(), prefix, around.as_bytes()]
+        .into_iter()
+        .chain(leftovers.iter().map(Vec::as_slice));
     put(disk, &locate(disk, copy)?, &fields.collect::<Vec<_>>().join(&0))
 }
 
@@ -57,14 +64,24 @@ pub(crate) fn note_applied(disk: &mut Disk, copy: &Path, files: &CommitId) -> Re
     put(disk, &locate(disk, copy)?.with_extension(APPLIED), files.to_string().as_bytes())
 }
 
+/// Notes the files that count though they may be in a cache, for the next fill to remove.
+pub(crate) fn note_forced(disk: &mut Disk, copy: &Path, files: &[String]) -> Result<()> {
+    put(disk, &locate(disk, copy)?.with_extension(FORCED), files.join("\0").as_bytes())
+}
+
+pub(crate) fn forced(disk: &Disk, copy: &Path) -> Result<Vec<Vec<u8>>> {
+    let list = read_if_there(&locate(disk, copy)?.with_extension(FORCED))?;
+    Ok(list.iter().flat_map(|list| list.split(|&byte| byte == 0)).map(<[u8]>::to_vec).collect())
+}
+
 pub(crate) fn remove(disk: &Disk, copy: &Path) -> Result<()> {
     let file = locate(disk, copy)?;
-    [&file, &file.with_extension(APPLIED)].into_iter().try_for_each(|file| {
-        match fs::remove_file(file) {
+    [&file, &file.with_extension(APPLIED), &file.with_extension(FORCED)].into_iter().try_for_each(
+        |file| match fs::remove_file(file) {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(disk.write_failed(cause)),
             _ => Ok(()),
-        }
-    })
+        },
+    )
 }
 
 fn locate(disk: &Disk, copy: &Path) -> Result<PathBuf> {

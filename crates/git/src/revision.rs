@@ -1,4 +1,4 @@
-//! Brings the workspace's files, as of one of the user's commits, into the store.
+//! Brings the files of one of the user's commits into the store.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -28,6 +28,8 @@ pub(crate) struct Revision {
     pub index: State,
     /// The workspace's part of it, in the store.
     pub tree: ObjectId,
+    /// The rest of it, in the store.
+    pub around: ObjectId,
 }
 
 pub(crate) fn resolve(repository: &Repository, revision: &str) -> Result<ObjectId> {
@@ -48,7 +50,8 @@ pub(crate) fn import(
 ) -> Result<Revision> {
     let listing = repository.git.output(&repository.top, &["ls-tree", "-rz", &commit.to_string()]);
     let listing = listing.map_err(|problem| repository.error(problem))?;
-    let (mut index, mut files) = (State::new(repository.hash), Files::new());
+    let (mut index, mut files, mut around) =
+        (State::new(repository.hash), Files::new(), Files::new());
     let mut blobs = Blobs::start(repository).map_err(|cause| repository.error(cause))?;
     for line in listing.split_str("\0").filter(|line| !line.is_empty()) {
         let (kind, id, file) = parse_entry(line).ok_or_else(|| {
@@ -59,18 +62,20 @@ pub(crate) fn import(
         })?;
         let mode = Mode::from(gix::objs::tree::EntryMode::from(kind));
         index.dangerously_push_entry(Default::default(), id, Flags::empty(), mode, file.into());
-        if let Some(inside) =
-            file.strip_prefix(&repository.prefix[..]).filter(|_| kind != EntryKind::Commit)
-        {
+        if kind != EntryKind::Commit {
             let failed =
                 |cause| repository.error(format!("{} at {commit}: {cause}", file.as_bstr()));
             let is_held = id.kind() == Sha1 && objects.holds(id, Kind::Blob);
             let id = if is_held { id } else { blobs.stage(objects, id, failed)? };
-            files.insert(inside.to_vec(), Content { kind, id });
+            match file.strip_prefix(&repository.prefix[..]) {
+                Some(inside) => files.insert(inside.to_vec(), Content { kind, id }),
+                None => around.insert(file.to_vec(), Content { kind, id }),
+            };
         }
     }
     index.sort_entries();
-    Ok(Revision { commit, index, tree: Tree::from_files(&files).stage(objects)? })
+    let mut stage = |files| Tree::from_files(files).stage(objects);
+    Ok(Revision { commit, index, tree: stage(&files)?, around: stage(&around)? })
 }
 
 fn parse_entry(line: &[u8]) -> Option<(EntryKind, ObjectId, &[u8])> {

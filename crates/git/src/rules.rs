@@ -40,6 +40,11 @@ impl Rules {
         Scope(Some(self.0.len() - 1))
     }
 
+    /// Whether the rules in `directory` ignore its own ignore file, as those of many caches do.
+    pub(crate) fn ignore_themselves(&self, scope: Scope, directory: &[u8]) -> bool {
+        self.ignores(scope, &[directory, IGNORE_FILE].concat(), false)
+    }
+
     /// As in git, the innermost file that has a match decides, by its last matching line.
     pub(crate) fn ignores(&self, scope: Scope, path: &[u8], is_directory: bool) -> bool {
         let file = |scope: Scope| self.0.get(scope.0?);

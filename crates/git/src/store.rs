@@ -1,5 +1,5 @@
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fmt, fs, mem};
 
 use gix::objs::Kind;
@@ -27,6 +27,8 @@ pub struct Store {
     pub(crate) work_tree: WorkTree,
     pub(crate) objects: Objects,
     pub(crate) places: Places,
+    /// The folder that no copy takes in with the rest of the repository.
+    pub(crate) withheld: Option<PathBuf>,
     /// The work tree as it was last captured. All of its blobs have been published.
     cache: Tree,
 }
@@ -54,6 +56,7 @@ impl Store {
             work_tree: WorkTree { root, store: Some(store) },
             objects: Objects::new(disk),
             places: Places::default(),
+            withheld: None,
             cache: Tree::default(),
         })
     }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use rustix::fs::{Dir, FileType};
 
+use crate::caches;
 use crate::error::{Error, Result};
 use crate::ignoring::{Ignoring, Verdict};
 use crate::path;
@@ -61,6 +62,8 @@ pub(crate) enum Ignore<'a> {
     Live,
     /// The live rules, with what a repository adds to them and takes away.
     AsGit(&'a Ignoring),
+    /// All but what is tracked or given is ignored.
+    Untracked(&'a Ignoring),
     /// The text of each directory's ignore file.
     Recorded(&'a HashMap<Vec<u8>, Vec<u8>>),
 }
@@ -74,9 +77,15 @@ pub(crate) struct Listing {
     /// FIFOs, sockets and devices.
     pub special: Vec<Vec<u8>>,
     pub has_dot_git: bool,
+    /// The paths of the selected files and directories that git ignores, unless this is in a cache.
+    pub ignored: Vec<Vec<u8>>,
     /// The ignore file that was obeyed here.
     pub ignore_text: Option<Vec<u8>>,
 }
+
+pub(crate) trait Listings: Iterator<Item = Result<Listing>> {}
+
+impl<T: Iterator<Item = Result<Listing>>> Listings for T {}
 
 pub(crate) struct Walk<'a> {
     work_tree: &'a WorkTree,
@@ -94,6 +103,7 @@ struct Pending {
     scope: Scope,
     /// It is entered only for the tracked files under it.
     is_ignored: bool,
+    in_cache: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -128,8 +138,14 @@ impl<'a> Walk<'a> {
                 depth,
                 scope: Scope::default(),
                 is_ignored: false,
+                in_cache: false,
             }],
         }
+    }
+
+    /// Goes no deeper into `directory`, which was the last to be listed.
+    pub(crate) fn skip_under(&mut self, directory: &[u8]) {
+        while self.pending.pop_if(|next| next.path.starts_with(directory)).is_some() {}
     }
 
     fn advance(&mut self) -> Result<Option<Listing>> {
@@ -161,7 +177,7 @@ impl<'a> Walk<'a> {
 
     fn sort_out(
         &mut self,
-        Pending { path, depth, mut scope, is_ignored, .. }: Pending,
+        Pending { path, depth, mut scope, is_ignored, in_cache, .. }: Pending,
         directory: Arc<OwnedFd>,
         entries: Vec<(Vec<u8>, FileType)>,
     ) -> Result<Listing> {
@@ -174,13 +190,16 @@ impl<'a> Walk<'a> {
                     self.work_tree.error("read", &[&path, IGNORE_FILE].concat(), cause)
                 })?
             }
-            Ignore::Live | Ignore::AsGit(_) | Ignore::Nothing => None,
+            Ignore::Live | Ignore::AsGit(_) | Ignore::Untracked(_) | Ignore::Nothing => None,
         };
         if let Some(text) = &ignore_text {
             scope = self.rules.add(scope, &path, text);
         }
         let (mut files, mut special, mut has_dot_git) = (Vec::new(), Vec::new(), false);
-        let mut child = path.clone();
+        let in_cache =
+            in_cache || caches::is_ignored_cache(&path, &entries, is_ignored, &self.rules, scope);
+        let lists_ignored = matches!(self.ignore, Ignore::AsGit(_)) && !in_cache;
+        let (mut child, mut ignored) = (path.clone(), Vec::new());
         for (name, kind) in entries {
             child.truncate(path.len());
             child.extend_from_slice(&name);
@@ -188,6 +207,7 @@ impl<'a> Walk<'a> {
                 let is_matched = is_ignored || self.rules.ignores(scope, &child, is_directory);
                 match self.ignore {
                     Ignore::AsGit(ignoring) => ignoring.verdict(&child, is_directory, is_matched),
+                    Ignore::Untracked(ignoring) => ignoring.verdict(&child, is_directory, true),
                     _ if is_matched => Verdict::Ignored,
                     _ => Verdict::Counts,
                 }
@@ -195,25 +215,30 @@ impl<'a> Walk<'a> {
             match kind {
                 _ if path::is_dot_git(&name) => has_dot_git = true,
                 FileType::Directory => {
-                    if self.selection.may_include_under(&String::from_utf8_lossy(&child))
-                        && let verdict @ (Verdict::Counts | Verdict::HoldsTracked) = verdict(true)
-                    {
-                        let (parent, path) =
-                            (Arc::clone(&directory), path::subdirectory(&path, &name));
-                        let is_ignored = verdict == Verdict::HoldsTracked;
+                    if !self.selection.may_include_under(&String::from_utf8_lossy(&child)) {
+                        continue;
+                    }
+                    let (verdict, path) = (verdict(true), path::subdirectory(&path, &name));
+                    if verdict != Verdict::Ignored {
                         self.pending.push(Pending {
-                            parent,
+                            parent: Arc::clone(&directory),
                             path,
                             depth: depth + 1,
                             scope,
-                            is_ignored,
+                            is_ignored: verdict == Verdict::HoldsTracked,
+                            in_cache,
                         });
+                    } else if lists_ignored {
+                        ignored.push(path);
                     }
                 }
                 FileType::RegularFile | FileType::Symlink => {
-                    if self.selection.includes(&String::from_utf8_lossy(&child))
-                        && verdict(false) == Verdict::Counts
-                        && !matches!(self.ignore, Ignore::AsGit(git) if git.is_debris(&directory, &child))
+                    if !self.selection.includes(&String::from_utf8_lossy(&child)) {
+                        continue;
+                    }
+                    if verdict(false) != Verdict::Counts {
+                        ignored.extend(lists_ignored.then(|| child.clone()));
+                    } else if !matches!(self.ignore, Ignore::AsGit(git) if git.is_debris(&directory, &child))
                     {
                         files.push(name);
                     }
@@ -221,7 +246,7 @@ impl<'a> Walk<'a> {
                 _ => special.push(name),
             }
         }
-        Ok(Listing { path, directory, files, special, has_dot_git, ignore_text })
+        Ok(Listing { path, directory, files, special, has_dot_git, ignored, ignore_text })
     }
 }
 

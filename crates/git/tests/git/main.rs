@@ -1,9 +1,11 @@
 //! The store, checked against the real `git`.
 
 mod applying;
+mod around;
 mod checkpoints;
 mod copies;
 mod faults;
+mod ignored;
 mod merges;
 mod project;
 mod random;

@@ -98,7 +98,12 @@ impl Project {
     pub fn branch(&mut self, name: &str, base: &CommitId, script: &str) -> Branch {
         let work = self.fill(base);
         self.sh_in(&work, script);
-        Branch { name: name.into(), base: base.clone(), tip: self.snapshot_copy() }
+        Branch {
+            name: name.into(),
+            base: base.clone(),
+            tip: self.snapshot_copy(),
+            appended: Vec::new(),
+        }
     }
 
     pub fn changed_by(&mut self, base: &CommitId, script: &str) -> String {

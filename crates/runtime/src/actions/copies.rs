@@ -1,19 +1,20 @@
 //! Private copies: filling them, saving them, and merging writers' edits back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lanework_engine::{ActionOutcome, Change, Conflict, Node, NodeId, State};
-use lanework_git::{Branch, CommitId, NewCommit, Place};
-use lanework_types::{Failure, FailureKind};
-use lanework_workflow::{DATA_FOLDER, View};
+use lanework_engine::{ActionOutcome, Change, Conflict, Event, Node, NodeId, State};
+use lanework_git::{Branch, CommitId, Edits, NewCommit, Place, Sealed};
+use lanework_types::{Activity, Failure, FailureKind};
+use lanework_workflow::{DATA_FOLDER, StepKind, View};
+use rusqlite::{Connection, OpenFlags};
 
 use super::checkpoint::commit_id;
 use super::selection::{Both, Matching};
-use super::{Subject, Task, Tools, blocking, lock, misfit};
-use crate::{Error, files};
+use super::{Link, Subject, Task, Tools, blocking, lock, misfit};
+use crate::{Entry, Error, Home, RunDir, files};
 
 /// How many files a message names.
 const MAX_NAMED: usize = 20;
@@ -54,10 +55,68 @@ impl Site {
     }
 }
 
+/// The `write` steps at or under a node that have run, and whether each appends.
+struct Writes(BTreeMap<NodeId, bool>);
+
+impl Writes {
+    fn under(state: &State, node: &Node) -> Writes {
+        let (mut writes, mut pending) = (BTreeMap::new(), vec![node]);
+        while let Some(node) = pending.pop() {
+            pending.extend(node.children.iter().map(|&id| state.node(id)));
+            if let Some(StepKind::Write(write)) = state.step(node).map(|step| &step.kind)
+                && node.work.calls_answered > 0
+            {
+                writes.insert(node.id, write.append);
+            }
+        }
+        Writes(writes)
+    }
+
+    /// Reads the journal backwards, so only as far as the earliest of the steps.
+    fn paths<'a>(
+        all: impl IntoIterator<Item = &'a Writes>,
+        dir: &RunDir,
+    ) -> Result<BTreeMap<NodeId, String>, Error> {
+        let mut sought: BTreeSet<_> = all.into_iter().flat_map(|writes| writes.0.keys()).collect();
+        let (mut paths, journal) = (BTreeMap::new(), dir.journal());
+        if sought.is_empty() {
+            return Ok(paths);
+        }
+        let mut read = || -> rusqlite::Result<()> {
+            let opened = Connection::open_with_flags(&journal, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            let mut query = opened.prepare("SELECT body FROM facts ORDER BY seq DESC")?;
+            let mut rows = query.query([])?;
+            while !sought.is_empty()
+                && let Some(row) = rows.next()?
+            {
+                if let Ok(Entry::Event(Event::ActionEnded { node, outcome })) =
+                    serde_json::from_str(row.get_ref(0)?.as_str()?)
+                    && let ActionOutcome::Wrote { path } = outcome
+                    && sought.remove(&node)
+                {
+                    paths.insert(node, path);
+                }
+            }
+            Ok(())
+        };
+        read().map_err(|cause| Error::io("read", &journal)(std::io::Error::other(cause)))?;
+        Ok(paths)
+    }
+
+    /// The files that they only appended to.
+    fn appended(&self, paths: &BTreeMap<NodeId, String>) -> Vec<String> {
+        let files = |appends| -> BTreeSet<&String> {
+            let steps = self.0.iter().filter(|step| *step.1 == appends);
+            steps.filter_map(|(id, _)| paths.get(id)).collect()
+        };
+        files(true).difference(&files(false)).map(|&file| file.clone()).collect()
+    }
+}
+
 /// What a new copy is to hold.
 enum Filling {
     /// The files around it, with the edits that it made before it failed.
-    Current(Option<Branch>),
+    Current(Option<(Branch, Writes)>),
     At(String),
     Only(Matching),
 }
@@ -81,7 +140,8 @@ pub(super) fn fork(
                 .collect::<Result<Vec<_>, _>>()?,
         )?),
         Some(View::Workspace) | None => {
-            Filling::Current(node.sealed().map(|change| branch(node, change)).transpose()?)
+            let earlier = node.sealed().map(|change| branch(node, change)).transpose()?;
+            Filling::Current(earlier.map(|earlier| (earlier, Writes::under(state, node))))
         }
     };
     let data = (!state.workflow().works_here() && !matches!(filling, Filling::Only(_)))
@@ -90,6 +150,7 @@ pub(super) fn fork(
     Ok(Box::pin(blocking(move || {
         top.parent().map_or(Ok(()), files::create_dir)?;
         let mut store = lock(&tools.store);
+        store.withhold(state_folder(&tools.dir));
         let (folder, base) = match filling {
             Filling::At(revision) => store.fill_copy_at(&top, &revision, &commit)?,
             Filling::Only(globs) => store.fill_copy_with(
@@ -102,7 +163,8 @@ pub(super) fn fork(
                 let now = store.snapshot(source.place(), &tools.not_work, &commit)?;
                 let (base, files) = match earlier {
                     None => (now.clone(), now),
-                    Some(earlier) => {
+                    Some((mut earlier, writes)) => {
+                        earlier.appended = writes.appended(&Writes::paths([&writes], &tools.dir)?);
                         match store.merge(&now, std::slice::from_ref(&earlier), &commit)? {
                             merged if merged.conflicts.is_empty() => (now, merged.commit),
                             // It stays on its old base, so that the join is where the conflict shows.
@@ -122,28 +184,78 @@ pub(super) fn fork(
     })))
 }
 
-pub(super) fn seal(tools: Arc<Tools>, subject: Subject) -> Result<Task, Error> {
+pub(super) fn seal(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Task, Error> {
     let node = subject.node;
     let copy = node.copy().ok_or_else(|| misfit(node))?;
-    let (id, site, merges, base) =
-        (node.id, Site::of(&tools, subject.state, node), copy.merges, commit_id(&copy.base)?);
+    let (id, top, merges, base) =
+        (node.id, tools.dir.private_copy(copy.slot), copy.merges, commit_id(&copy.base)?);
+    let (writes, folder) = (Writes::under(subject.state, node), copy.folder.clone());
     let commit = NewCommit { parent: Some(base.clone()), ..commit_for(node, "after") };
     Ok(Box::pin(async move {
         // The copy goes to another step next, so nothing of this one may still be writing there.
         tools.end_background(Some(id)).await;
-        blocking(move || {
+        let (outcome, notices) = blocking(move || {
+            let written: Vec<_> = Writes::paths([&writes], &tools.dir)?.into_values().collect();
             let mut store = lock(&tools.store);
-            let tip = match store.snapshot(site.place(), &tools.not_work, &commit) {
-                // Whatever a reader did to its copy, its answer stands.
-                Err(_) if !merges => base.clone(),
-                tip => tip?,
-            };
+            store.withhold(state_folder(&tools.dir));
+            let (tip, notices) =
+                match store.seal(&top, &tools.not_work, merges.then_some(&written), &commit) {
+                    Ok(sealed) => (sealed.tip.clone(), unmerged(&sealed, &folder, &tools.dir)),
+                    // Whatever a reader did to its copy, its answer stands.
+                    Err(_) if !merges => (base.clone(), Vec::new()),
+                    Err(error) => return Err(error.into()),
+                };
             let mut edited = if merges { Vec::new() } else { store.changed_paths(&base, &tip)? };
             edited.truncate(MAX_NAMED);
-            Ok(ActionOutcome::Sealed { tip: tip.to_string(), discarded: edited })
+            Ok((ActionOutcome::Sealed { tip: tip.to_string(), discarded: edited }, notices))
         })
-        .await
+        .await?;
+        for text in notices {
+            link.show(Activity::Notice { text }).await;
+        }
+        Ok(outcome)
     }))
+}
+
+/// Warnings of what a copy held that no join brings back. The workspace is at `folder` in it.
+fn unmerged(sealed: &Sealed, folder: &Path, dir: &RunDir) -> Vec<String> {
+    let named = |paths: &[String]| {
+        let names = paths.iter().take(MAX_NAMED).map(|path| {
+            let (up, above) = (folder.ancestors().enumerate())
+                .find(|(_, above)| Path::new(path).starts_with(above))
+                .unwrap_or((0, Path::new("")));
+            let rest = path.strip_prefix(&format!("{}/", above.display())).unwrap_or(path);
+            format!("{}{rest}", "../".repeat(up))
+        });
+        names.chain(and_more(paths.len())).collect::<Vec<_>>().join(", ")
+    };
+    let saved = |Edits { paths, commit }: &Edits| {
+        format!("{} (saved as commit {commit} in {})", named(paths), dir.checkpoints().display())
+    };
+    let left = Some(&sealed.ignored.left_behind[..]).filter(|paths| !paths.is_empty());
+    let left =
+        left.map(|paths| format!("{} (too big or unreadable, so left behind)", named(paths)));
+    let ignored: Vec<String> = sealed.ignored.saved.iter().map(saved).chain(left).collect();
+    let ignored = (!ignored.is_empty()).then(|| {
+        format!(
+            "files that git ignores are not merged: {}. To keep such files, un-ignore them or set `isolate: false`",
+            ignored.join("; ")
+        )
+    });
+    let outside = (sealed.outside.as_ref())
+        .map(|edits| format!("edits outside the workspace are not merged: {}", saved(edits)));
+    ignored.into_iter().chain(outside).collect()
+}
+
+/// Ends a list that names only the first of `count` files.
+fn and_more(count: usize) -> Option<String> {
+    (count > MAX_NAMED).then(|| format!("and {} more", count - MAX_NAMED))
+}
+
+/// The folder of all runs' state, or this run's own if it is kept elsewhere.
+fn state_folder(dir: &RunDir) -> &Path {
+    let holds_run = |home: &&Path| dir.root().starts_with(Home::at(home.into()).runs_folder());
+    dir.root().ancestors().nth(2).filter(holds_run).unwrap_or(dir.root())
 }
 
 pub(super) fn merge(
@@ -156,18 +268,25 @@ pub(super) fn merge(
         .iter()
         .map(|&id| state.node(id))
         .filter_map(|inner| Some((inner, inner.sealed()?)));
+    let writes: Vec<_> = sealed.clone().map(|(inner, _)| Writes::under(state, inner)).collect();
     let named = |(inner, change): (&Node, _)| match inner.step_id() {
         Some(_) => branch(inner, change),
         None => {
             Ok(Branch { name: format!("{}{}", node.label, inner.label), ..branch(inner, change)? })
         }
     };
-    let branches: Vec<Branch> = sealed.map(named).collect::<Result<_, _>>()?;
+    let mut branches: Vec<Branch> = sealed.map(named).collect::<Result<_, _>>()?;
     let (site, before, after) =
         (Site::of(&tools, state, node), commit_for(node, "before"), commit_for(node, "merged"));
     Ok(Box::pin(blocking(move || {
+        let paths = Writes::paths(&writes, &tools.dir)?;
+        for (branch, writes) in branches.iter_mut().zip(&writes) {
+            branch.appended = writes.appended(&paths);
+        }
+        // An ignored file that is there already is one side of the merge.
+        let written: Vec<_> = paths.into_values().collect();
         let mut store = lock(&tools.store);
-        let onto = store.snapshot(site.place(), &tools.not_work, &before)?;
+        let onto = store.snapshot_with(site.place(), &tools.not_work, &written, &before)?;
         let merged = store.merge(&onto, &branches, &after)?;
         let change = Change { from: onto.to_string(), to: merged.commit.to_string() };
         Ok(ActionOutcome::Merged { change, conflicts: journaled(merged.conflicts) })
@@ -207,11 +326,7 @@ pub(super) fn resolve(subject: Subject, conflicts: &[Conflict]) -> Task {
         if lines.is_empty() {
             return Ok(ActionOutcome::Resolved);
         }
-        let more = lines
-            .len()
-            .checked_sub(MAX_NAMED)
-            .filter(|&more| more > 0)
-            .map(|more| format!("and {more} more"));
+        let more = and_more(lines.len());
         let named: Vec<String> = lines.into_iter().take(MAX_NAMED).chain(more).collect();
         let message = format!(
             "its branches' edits conflict, and both sides are kept in {}\n{}\nResolve them and resume: no branch runs again.",
@@ -232,7 +347,12 @@ fn commits(change: &Change) -> Result<(CommitId, CommitId), Error> {
 }
 
 fn branch(node: &Node, change: &Change) -> Result<Branch, Error> {
-    commits(change).map(|(base, tip)| Branch { name: node.label.clone(), base, tip })
+    commits(change).map(|(base, tip)| Branch {
+        name: node.label.clone(),
+        base,
+        tip,
+        appended: Vec::new(),
+    })
 }
 
 fn journaled(conflicts: Vec<lanework_git::Conflict>) -> Vec<Conflict> {

@@ -179,7 +179,7 @@ impl Executor {
             Action::Command => run::command(tools, subject, link),
             Action::Write => write::file(tools, subject),
             Action::Fork { slot, merges } => copies::fork(tools, subject, *slot, *merges),
-            Action::Seal => copies::seal(tools, subject),
+            Action::Seal => copies::seal(tools, subject, link),
             Action::Merge { branches } => copies::merge(tools, subject, branches),
             Action::Apply(change) => copies::apply(tools, subject, change),
             Action::Resolve(conflicts) => Ok(copies::resolve(subject, conflicts)),

@@ -1,5 +1,6 @@
 //! The native workflow language.
 
+mod ignored;
 mod kills;
 mod kinds;
 mod limits;
