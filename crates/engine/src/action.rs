@@ -94,7 +94,7 @@ pub enum ActionOutcome {
     Rigged {
         background: bool,
     },
-    Called(CallEnd),
+    Called(Box<CallEnd>),
     Delivered {
         files: usize,
     },

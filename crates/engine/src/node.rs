@@ -127,6 +127,8 @@ pub struct Work {
     pub attempts: u32,
     /// Its question, until the next attempt.
     pub asking: Option<Box<Asking>>,
+    /// The model of its latest call, as it was written then.
+    pub model: Option<String>,
     /// Calls that were started, which numbers their files.
     pub calls_started: u32,
     /// Calls that ran to their own end.
@@ -265,6 +267,11 @@ impl Node {
     /// What it changed in the copy that it last held.
     pub fn sealed(&self) -> Option<&Change> {
         self.sharing.as_ref()?.sealed.as_ref()
+    }
+
+    /// The path that a `write` step wrote.
+    pub fn wrote(&self) -> Option<String> {
+        Some(self.gave.as_ref()?.get_attr("path").ok()?.as_str()?.to_owned())
     }
 
     /// Its question, while that has no answer.

@@ -26,6 +26,7 @@ pub struct State {
     /// The private copies that are in use.
     pub(crate) slots: BTreeSet<u32>,
     pub(crate) outputs: Option<serde_json::Value>,
+    pub(crate) settled_by_model: BTreeMap<String, Spend>,
     /// For each step id, what its latest successful attempt cost.
     pub(crate) known_costs: BTreeMap<String, Usd>,
     pub(crate) watched: Vec<Vec<String>>,
@@ -58,6 +59,7 @@ impl Default for State {
             attention: None,
             slots: BTreeSet::new(),
             outputs: None,
+            settled_by_model: BTreeMap::new(),
             known_costs: BTreeMap::new(),
             watched: Vec::new(),
             head: None,
@@ -172,6 +174,18 @@ impl State {
             .flights()
             .filter(|(flying, _)| self.lineage(flying).any(|outer| outer.id == node.id));
         node.settled + under.map(|(_, flight)| flight.spend).sum()
+    }
+
+    /// The run's spend, by the name that each call's model had when it was made.
+    pub fn spend_by_model(&self) -> BTreeMap<String, Spend> {
+        let mut by_model = self.settled_by_model.clone();
+        for (node, flight) in self.flights() {
+            node.work
+                .model
+                .iter()
+                .for_each(|model| *by_model.entry(model.clone()).or_default() += flight.spend);
+        }
+        by_model
     }
 
     /// For how long `node` has been open, not counting time when no runtime owned the run.

@@ -24,6 +24,9 @@ pub struct Status {
     pub rehearsed: bool,
     #[serde(flatten)]
     pub cost: Cost,
+    /// By the models' names as they were written.
+    #[serde(skip)]
+    pub cost_by_model: BTreeMap<String, Spend>,
     pub max_cost_usd: Option<Usd>,
     pub started_at: Option<Timestamp>,
     /// For how long the run has been live, over all its sessions.
@@ -132,19 +135,6 @@ impl Status {
         Ok(Status::of(dir, &launch, &reader.into_answered()?, live))
     }
 
-    /// By the models' names as they were written.
-    pub fn cost_by_model(&self) -> BTreeMap<&str, Spend> {
-        let mut by_model = BTreeMap::<&str, Spend>::new();
-        for step in self.steps.iter().filter(|step| step.attempts > 0) {
-            let gone =
-                (step.cost.0 != Spend::default()).then_some("(a step no longer in the workflow)");
-            if let Some(model) = step.model.as_deref().or(gone) {
-                *by_model.entry(model).or_default() += step.cost.0;
-            }
-        }
-        by_model
-    }
-
     pub fn of(dir: &RunDir, launch: &Launch, state: &State, live: bool) -> Status {
         let (run_state, reason) = match state.ending() {
             None if live => (RunState::Running, None),
@@ -184,6 +174,7 @@ impl Status {
             cwd: launch.cwd.clone(),
             rehearsed: launch.is_rehearsal(),
             cost: Cost(state.spend(root)),
+            cost_by_model: state.spend_by_model(),
             max_cost_usd: state.workflow().budget.max_usd,
             started_at: Timestamp::from_millisecond(root.started.wall_ms)
                 .ok()
@@ -231,10 +222,11 @@ impl StepStatus {
             cut_short: node.exceeded.is_some(),
             kind: state.step(node).map(|step| step.kind.name()),
             note,
-            model: state
-                .step(node)
-                .and_then(|step| step.agent())
-                .map(|agent| agent.model.written.clone()),
+            model: node
+                .work
+                .model
+                .clone()
+                .or_else(|| Some(state.step(node)?.agent()?.model.written.clone())),
             attempts: node.work.attempts,
             cost: Cost(state.spend(node)),
             elapsed_ms: state.elapsed_ms(node),

@@ -7,6 +7,8 @@ use crate::Exit;
 /// A harness's handle on a conversation, kept so that a later call can continue it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Conversation {
+    /// The name of the harness that holds it. No other can go on with it.
+    pub harness: String,
     pub id: String,
     /// Whatever else that harness needs in order to continue. Nobody else reads it.
     #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
@@ -56,7 +58,10 @@ pub enum Activity {
         line: String,
     },
     /// A line printed by a `run` step's command.
-    Output { stream: Stream, line: String },
+    Output {
+        stream: Stream,
+        line: String,
+    },
     /// The rig item at `index` failed; if that is `allowed`, the rig goes on.
     RigFailed {
         index: usize,

@@ -28,6 +28,8 @@ use crate::{
     Call, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report, TRANSCRIPT_FILE, files,
 };
 
+const NAME: &str = "claude";
+
 pub struct Claude {
     pub host: Host,
 }
@@ -58,7 +60,7 @@ impl Claude {
 #[async_trait]
 impl Harness for Claude {
     fn name(&self) -> &str {
-        "claude"
+        NAME
     }
 
     async fn preflight(&self, needs: &[Need<'_>]) -> Result<Readiness, NotReady> {

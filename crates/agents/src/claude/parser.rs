@@ -91,7 +91,11 @@ impl Parser {
 
     pub fn conversation(&self) -> Option<Conversation> {
         let memo = self.ledger.context_tokens().map(|tokens| json!({ "context_tokens": tokens }));
-        Some(Conversation { id: self.session.clone()?, memo: memo.unwrap_or_default() })
+        Some(Conversation {
+            harness: super::NAME.into(),
+            id: self.session.clone()?,
+            memo: memo.unwrap_or_default(),
+        })
     }
 
     pub fn phase(&self) -> Phase {

@@ -17,7 +17,11 @@ pub struct History(String);
 /// Each call saves the history as it left it, so continuing never changes the original.
 pub fn conversation(dir: &Path) -> Conversation {
     let id = format!("exec-{:016x}", fastrand::u64(..));
-    Conversation { id, memo: dir.join(HISTORY_FILE).to_string_lossy().into() }
+    Conversation {
+        harness: super::NAME.into(),
+        id,
+        memo: dir.join(HISTORY_FILE).to_string_lossy().into(),
+    }
 }
 
 impl History {

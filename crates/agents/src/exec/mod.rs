@@ -33,6 +33,8 @@ const SCHEMA_FILE: &str = "schema.json";
 const RESULT_FILE: &str = "result.json";
 const RESULT_BYTES: usize = 1 << 20;
 
+const NAME: &str = "exec";
+
 pub struct Exec {
     host: Host,
     written: String,
@@ -138,7 +140,7 @@ fn read_result(dir: &Path, redactor: &Redactor) -> Option<Result<Value, String>>
 #[async_trait]
 impl Harness for Exec {
     fn name(&self) -> &str {
-        "exec"
+        NAME
     }
 
     async fn preflight(&self, needs: &[Need<'_>]) -> Result<Readiness, NotReady> {

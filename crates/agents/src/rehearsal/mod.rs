@@ -65,7 +65,8 @@ impl Rehearsal {
             Continue::Resume(earlier) => earlier.id.clone(),
             _ => format!("rehearsal-{}-{}", call.step, call.number),
         };
-        let conversation = Conversation { id, memo: serde_json::Value::Null };
+        let conversation =
+            Conversation { harness: self.name().into(), id, memo: serde_json::Value::Null };
         reply.conversation = Some(conversation.clone());
         send(reports, [Report::Started { conversation, pid: None }]).await;
         wait(entry.delay, cancel).await?;

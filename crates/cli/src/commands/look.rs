@@ -51,9 +51,9 @@ pub fn cost(around: &Surroundings, args: &LookArgs) -> Result<Exit, Error> {
             .map(|step| Line { id: &step.id, cost: step.cost })
             .collect(),
         models: status
-            .cost_by_model()
-            .into_iter()
-            .map(|(id, spend)| Line { id, cost: Cost(spend) })
+            .cost_by_model
+            .iter()
+            .map(|(id, &spend)| Line { id, cost: Cost(spend) })
             .collect(),
     };
     if args.output.json {

@@ -124,7 +124,7 @@ fn resume(status: &Status) -> String {
 
 fn by_model(status: &Status) -> String {
     let costs: Vec<String> = status
-        .cost_by_model()
+        .cost_by_model
         .iter()
         .map(|(model, spend)| format!("{} {spend}", safe(model)))
         .collect();

@@ -154,3 +154,17 @@ fn a_run_cannot_be_suspended_away_from_its_budget() {
     wait_for("the cap to end the run", || running.has_ended());
     running.output().says("cannot be suspended");
 }
+
+#[test]
+fn a_conversation_is_not_carried_to_another_kind_of_agent() {
+    let w = world();
+    w.workflow("steps: [{ id: a, agent: Go. }, { id: wait, stop: person }, { id: b, agent: More., continue: a }]");
+    w.stub("");
+    w.start("").exits(3);
+    w.shell(r#"printf '#!/bin/sh\necho 2.1.358\n' > ../claude; chmod +x ../claude"#).exits(0);
+    let resumed = w.lanework("resume --agent claude").env("ANTHROPIC_API_KEY", "dummy-key-0123");
+    resumed
+        .env("CLAUDE_PATH_TO_CLAUDE_EXECUTABLE", w.project.path("../claude"))
+        .exits(1)
+        .says("a conversation that exec holds");
+}

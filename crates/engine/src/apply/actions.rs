@@ -25,7 +25,14 @@ impl State {
 
     pub(super) fn take_off(&mut self, id: NodeId, action: &Action) -> Result<(), Inconsistent> {
         let since = self.now;
-        let node = self.open_mut(id)?;
+        self.open_mut(id)?;
+        let agent = self
+            .step(self.node(id))
+            .and_then(|step| step.agent())
+            .filter(|_| matches!(action, Action::Call(_)));
+        let model = agent.map(|agent| agent.model.written.clone());
+        let node = self.node_mut(id);
+        node.work.model = model.or(node.work.model.take());
         if node.work.flight.is_some() {
             return Err(Inconsistent { node: id, problem: "already has an action in flight" });
         }
@@ -64,17 +71,17 @@ impl State {
             _ => flight.spend,
         };
         self.charge(id, spend, flight.spend.usd, Usd::ZERO);
+        if let Some(model) =
+            self.node(id).work.model.clone().filter(|_| matches!(flight.action, Action::Call(_)))
+        {
+            *self.settled_by_model.entry(model).or_default() += spend;
+        }
         match (&flight.action, outcome) {
             (Action::Checkpoint(kind), ActionOutcome::Checkpointed(checkpoint)) => {
                 if *kind != CheckpointKind::Start || self.head.is_none() {
                     self.head = Some(checkpoint.commit.clone());
                 }
                 self.clean = Some(checkpoint.clone());
-            }
-            (Action::Restore(to), ActionOutcome::Restored { .. })
-                if to.watched == self.watched.len() =>
-            {
-                self.clean = Some(to.clone());
             }
             (Action::Seal, ActionOutcome::Sealed { .. })
             | (Action::Fork { .. }, ActionOutcome::Failed(_)) => {

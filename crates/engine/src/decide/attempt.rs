@@ -53,6 +53,7 @@ impl Plan<'_> {
         let StepKind::Run(run) = &step.kind else { return false };
         match node.work.asking.as_ref().map(|asking| asking.answer.as_deref()) {
             _ if !run.once => return false,
+            Some(Some(_)) if !self.takes_a_turn(node) => {}
             Some(Some(RUN_AGAIN)) => return false,
             Some(Some(_)) => {
                 self.skip(node, "it was cut off, and a person chose not to run it again")

@@ -55,7 +55,7 @@ impl<'a> Plan<'a> {
                 Err(error) => self.fail(node, step, broken("`forEach`", &error), None),
             };
         };
-        let room = (each.limit as usize).saturating_sub(node.open_children);
+        let room = self.room(node, each);
         let unstarted =
             node.children.len()..items.len().filter(|_| state.conclusion.is_none()).unwrap_or(0);
         // One item's conflict markers are in the files that the next would work on.

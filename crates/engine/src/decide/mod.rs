@@ -6,6 +6,7 @@ mod fan;
 mod flow;
 mod judge;
 mod pacing;
+mod parking;
 mod small;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,7 +25,6 @@ const STOPPED: &str = "a `stop` step ended the run";
 
 /// Something for the dispatcher to do, after journaling [`Effect::event`].
 #[derive(Clone, Debug, PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "most effects are records, and none is kept")]
 pub enum Effect {
     /// A decision that needs nothing but writing down.
     Record(Event),
@@ -71,6 +71,7 @@ pub fn decide(state: &State) -> Vec<Effect> {
         live_agents: state.open_nodes().filter(is_live_agent).count(),
         new_slots: BTreeSet::new(),
         promised: None,
+        turns: None,
         wake_ms: None,
         out_of_budget: None,
     };
@@ -90,6 +91,7 @@ struct Plan<'a> {
     new_slots: BTreeSet<u32>,
     /// What the attempts under each node are still expected to spend, once that has been needed.
     promised: Option<BTreeMap<NodeId, Usd>>,
+    turns: Option<parking::Turns>,
     wake_ms: Option<u64>,
     /// Some work is held back by the run's budget.
     out_of_budget: Option<Exceeded>,

@@ -33,6 +33,7 @@ impl Plan<'_> {
         let is_overdue = due_ms.is_some_and(|due| state.now.clock_ms >= due);
         let timeout = state.out_of_time(node).filter(|exceeded| exceeded.is_timeout());
         match &asking.question.default {
+            _ if (asking.answer.is_some() || is_overdue) && !self.takes_a_turn(node) => {}
             _ if asking.answer.is_some() => self.succeed(node, step, None),
             _ if state.conclusion.is_some() => self.skip(node, STOPPED),
             Some(default) if is_overdue || !state.session.attended => {

@@ -307,19 +307,23 @@ impl World {
         let cut_off = running.cancelled && (!running.play.reports.is_empty() || self.dice.bool());
         let (action, play, spend) = (running.action.clone(), running.play.clone(), running.spent);
         let outcome = match action {
-            Action::Call(_) => ActionOutcome::Called(CallEnd {
+            Action::Call(_) => ActionOutcome::Called(Box::new(CallEnd {
                 ending: if cut_off {
                     CallEnding::Cancelled
                 } else {
                     play.failure.map_or(CallEnding::Success, CallEnding::Failed)
                 },
                 spend,
-                conversation: Some(Conversation { id: label, memo: Default::default() }),
+                conversation: Some(Conversation {
+                    harness: "sim".into(),
+                    id: label,
+                    memo: Default::default(),
+                }),
                 context_exceeded: play.fills_context && !cut_off,
                 exit: None,
                 text: String::new(),
                 result: None,
-            }),
+            })),
             _ if cut_off => ActionOutcome::Cancelled,
             Action::Rig => play.failure.map_or(
                 ActionOutcome::Rigged { background: play.leaves_background },

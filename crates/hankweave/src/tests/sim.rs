@@ -141,7 +141,11 @@ impl Sim {
 
     fn perform(&self, step: &Node, action: &Action, play: Play) -> Vec<Entry> {
         let node = step.id;
-        let conversation = Conversation { id: format!("talk-{}", step.label), memo: Value::Null };
+        let conversation = Conversation {
+            harness: "sim".into(),
+            id: format!("talk-{}", step.label),
+            memo: Value::Null,
+        };
         let spend = |usd, input| Spend {
             tokens: Tokens { input, output: 10, ..Tokens::default() },
             ..Spend::reported(Usd::new(usd))
@@ -159,7 +163,7 @@ impl Sim {
         entries.extend(play.shows.into_iter().map(|activity| Entry::Activity { node, activity }));
         entries.extend(play.halts.then_some(Entry::Event(Event::HaltRequested(Halt::Signal(2)))));
         let outcome = match (action, play.failure) {
-            (Action::Call(_), failure) => ActionOutcome::Called(CallEnd {
+            (Action::Call(_), failure) => ActionOutcome::Called(Box::new(CallEnd {
                 text: String::new(),
                 result: None,
                 exit: Some(Exit::Code(failure.is_some().into())),
@@ -167,7 +171,7 @@ impl Sim {
                 spend: spend(play.final_usd.unwrap_or(0.25), 300),
                 conversation: Some(conversation),
                 context_exceeded: false,
-            }),
+            })),
             (_, Some(failure)) => ActionOutcome::Failed(failure),
             (Action::Checkpoint(_), _) => ActionOutcome::Checkpointed(Checkpoint {
                 commit: format!("{:040}", self.records.len()),

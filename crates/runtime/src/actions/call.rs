@@ -29,6 +29,19 @@ pub(super) fn make(
     let is_native = state.workflow().native.is_some();
     let harness = tools.harnesses.get(&agent.extras.harness).ok_or_else(|| misfit(node))?.clone();
     let (Prepared { text, metadata }, conversation) = words(subject, agent, turn)?;
+    if let Continue::Fork(earlier) | Continue::Resume(earlier) = &conversation
+        && earlier.harness != harness.name()
+    {
+        let problem = format!(
+            "{} cannot go on with a conversation that {} holds",
+            harness.name(),
+            earlier.harness
+        );
+        return Err(Error::refused(
+            problem,
+            "resume with the earlier --agent, or have this step start a fresh one",
+        ));
+    }
     let global = state.workflow().system_prompt.as_deref();
     let call = Call {
         step: node.label.clone(),
@@ -75,7 +88,7 @@ pub(super) fn make(
             harness.run(call, sender, link.cancel.clone()),
             relay(reports, &mut watch, &link)
         );
-        Ok(ActionOutcome::Called(CallEnd {
+        Ok(ActionOutcome::Called(Box::new(CallEnd {
             ending: match reply.ending {
                 Ending::Success => CallEnding::Success,
                 Ending::Failed(failure) => CallEnding::Failed(failure),
@@ -87,7 +100,7 @@ pub(super) fn make(
             exit: reply.exit,
             text: if is_native { reply.text } else { String::new() },
             result: schema.map(|schema| validated(reply.result, &schema)),
-        }))
+        })))
     }))
 }
 

@@ -49,7 +49,6 @@ pub struct Record {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(clippy::large_enum_variant, reason = "entries are passed on, never kept")]
 pub enum Entry {
     /// The run's flags from here on.
     Launch(Box<Launch>),

@@ -62,6 +62,7 @@ impl Books {
             }
             Event::AttemptStarted { node, .. } => {
                 assert!(self.halt < Some(Halt::Pause), "an attempt began after a pause");
+                items_are_within_their_limit(state, *node);
                 self.account(*node).calls = 0;
             }
             Event::Answered { node, answer, .. } => {
@@ -268,10 +269,29 @@ fn open_children(state: &State, node: &Node) -> usize {
     node.children.iter().filter(|&&child| state.node(child).outcome.is_none()).count()
 }
 
-fn items_are_within_their_limit(state: &State, item: NodeId) {
-    let owner = state.parent(state.node(item)).unwrap();
-    if let Some(StepKind::ForEach(each)) = state.step(owner).map(|step| &step.kind) {
-        assert!(open_children(state, owner) <= each.limit as usize, "too many items are open");
+/// An item that holds a question may be parked. Any other counts against the limit.
+fn items_are_within_their_limit(state: &State, node: NodeId) {
+    let holds_a_question = |item: &Node| {
+        state.open_nodes().any(|inner| {
+            inner.work.asking.is_some() && state.lineage(inner).any(|outer| outer.id == item.id)
+        })
+    };
+    let runs_a_program = |item: &Node| {
+        state.flights().any(|(inner, flight)| {
+            flight.action.runs_programs() && state.lineage(inner).any(|outer| outer.id == item.id)
+        })
+    };
+    for owner in state.lineage(state.node(node)) {
+        if let Some(StepKind::ForEach(each)) = state.step(owner).map(|step| &step.kind) {
+            let open = owner
+                .children
+                .iter()
+                .map(|&item| state.node(item))
+                .filter(|item| item.outcome.is_none());
+            let at_work = open
+                .filter(|item| each.limit == 1 || !holds_a_question(item) || runs_a_program(item));
+            assert!(at_work.count() <= each.limit as usize, "too many items are at work");
+        }
     }
 }
 

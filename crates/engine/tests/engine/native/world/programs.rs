@@ -115,10 +115,11 @@ impl World {
                 } else {
                     Ok(serde_json::json!({ "text": text }))
                 };
-                ActionOutcome::Called(CallEnd {
+                ActionOutcome::Called(Box::new(CallEnd {
                     ending,
                     spend: running.spent,
                     conversation: Some(Conversation {
+                        harness: "sim".into(),
                         id: node.label.clone(),
                         memo: Default::default(),
                     }),
@@ -126,7 +127,7 @@ impl World {
                     exit: None,
                     text,
                     result: (is_typed && succeeds).then_some(result),
-                })
+                }))
             }
             Action::Command => ActionOutcome::Ran(CommandEnd {
                 ending,
