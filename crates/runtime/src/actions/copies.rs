@@ -1,20 +1,19 @@
 //! Private copies: filling them, saving them, and merging writers' edits back.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lanework_engine::{ActionOutcome, Change, Conflict, Event, Node, NodeId, State};
+use lanework_engine::{ActionOutcome, Change, Conflict, Node, NodeId, State};
 use lanework_git::{Branch, CommitId, Edits, NewCommit, Place, Sealed};
 use lanework_types::{Activity, Failure, FailureKind};
 use lanework_workflow::{DATA_FOLDER, StepKind, View};
-use rusqlite::{Connection, OpenFlags};
 
 use super::checkpoint::commit_id;
 use super::selection::{Both, Matching};
 use super::{Link, Subject, Task, Tools, blocking, lock, misfit};
-use crate::{Entry, Error, Home, RunDir, files};
+use crate::{Error, RunDir, files};
 
 /// How many files a message names.
 const MAX_NAMED: usize = 20;
@@ -55,68 +54,24 @@ impl Site {
     }
 }
 
-/// The `write` steps at or under a node that have run, and whether each appends.
-struct Writes(BTreeMap<NodeId, bool>);
-
-impl Writes {
-    fn under(state: &State, node: &Node) -> Writes {
-        let (mut writes, mut pending) = (BTreeMap::new(), vec![node]);
-        while let Some(node) = pending.pop() {
-            pending.extend(node.children.iter().map(|&id| state.node(id)));
-            if let Some(StepKind::Write(write)) = state.step(node).map(|step| &step.kind)
-                && node.work.calls_answered > 0
-            {
-                writes.insert(node.id, write.append);
-            }
+/// The files that `write` steps at or under `node` wrote, and whether each was only appended to.
+fn written_under(state: &State, node: &Node) -> BTreeMap<String, bool> {
+    let (mut written, mut pending) = (BTreeMap::new(), vec![node]);
+    while let Some(node) = pending.pop() {
+        pending.extend(node.children.iter().map(|&id| state.node(id)));
+        if let Some(StepKind::Write(write)) = state.step(node).map(|step| &step.kind)
+            && let Some(path) = node.wrote()
+        {
+            *written.entry(path).or_insert(true) &= write.append;
         }
-        Writes(writes)
     }
-
-    /// Reads the journal backwards, so only as far as the earliest of the steps.
-    fn paths<'a>(
-        all: impl IntoIterator<Item = &'a Writes>,
-        dir: &RunDir,
-    ) -> Result<BTreeMap<NodeId, String>, Error> {
-        let mut sought: BTreeSet<_> = all.into_iter().flat_map(|writes| writes.0.keys()).collect();
-        let (mut paths, journal) = (BTreeMap::new(), dir.journal());
-        if sought.is_empty() {
-            return Ok(paths);
-        }
-        let mut read = || -> rusqlite::Result<()> {
-            let opened = Connection::open_with_flags(&journal, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-            let mut query = opened.prepare("SELECT body FROM facts ORDER BY seq DESC")?;
-            let mut rows = query.query([])?;
-            while !sought.is_empty()
-                && let Some(row) = rows.next()?
-            {
-                if let Ok(Entry::Event(Event::ActionEnded { node, outcome })) =
-                    serde_json::from_str(row.get_ref(0)?.as_str()?)
-                    && let ActionOutcome::Wrote { path } = outcome
-                    && sought.remove(&node)
-                {
-                    paths.insert(node, path);
-                }
-            }
-            Ok(())
-        };
-        read().map_err(|cause| Error::io("read", &journal)(std::io::Error::other(cause)))?;
-        Ok(paths)
-    }
-
-    /// The files that they only appended to.
-    fn appended(&self, paths: &BTreeMap<NodeId, String>) -> Vec<String> {
-        let files = |appends| -> BTreeSet<&String> {
-            let steps = self.0.iter().filter(|step| *step.1 == appends);
-            steps.filter_map(|(id, _)| paths.get(id)).collect()
-        };
-        files(true).difference(&files(false)).map(|&file| file.clone()).collect()
-    }
+    written
 }
 
 /// What a new copy is to hold.
 enum Filling {
     /// The files around it, with the edits that it made before it failed.
-    Current(Option<(Branch, Writes)>),
+    Current(Option<Branch>),
     At(String),
     Only(Matching),
 }
@@ -140,8 +95,7 @@ pub(super) fn fork(
                 .collect::<Result<Vec<_>, _>>()?,
         )?),
         Some(View::Workspace) | None => {
-            let earlier = node.sealed().map(|change| branch(node, change)).transpose()?;
-            Filling::Current(earlier.map(|earlier| (earlier, Writes::under(state, node))))
+            Filling::Current(node.sealed().map(|change| branch(state, node, change)).transpose()?)
         }
     };
     let data = (!state.workflow().works_here() && !matches!(filling, Filling::Only(_)))
@@ -150,21 +104,31 @@ pub(super) fn fork(
     Ok(Box::pin(blocking(move || {
         top.parent().map_or(Ok(()), files::create_dir)?;
         let mut store = lock(&tools.store);
-        store.withhold(state_folder(&tools.dir));
         let (folder, base) = match filling {
             Filling::At(revision) => store.fill_copy_at(&top, &revision, &commit)?,
-            Filling::Only(globs) => store.fill_copy_with(
-                &top,
-                source.place(),
-                &Both(&globs, &tools.not_work),
-                &commit,
-            )?,
+            Filling::Only(globs) => {
+                let (folder, base) = store.fill_copy_with(
+                    &top,
+                    source.place(),
+                    &Both(&globs, &tools.not_work),
+                    &commit,
+                )?;
+                if files::walk(&folder, |_| false)?
+                    .iter()
+                    .all(|(name, _)| name == Path::new(".git"))
+                {
+                    return Err(Error::refused(
+                        "its `sees` matches no file",
+                        "correct the globs and resume",
+                    ));
+                }
+                (folder, base)
+            }
             Filling::Current(earlier) => {
                 let now = store.snapshot(source.place(), &tools.not_work, &commit)?;
                 let (base, files) = match earlier {
                     None => (now.clone(), now),
-                    Some((mut earlier, writes)) => {
-                        earlier.appended = writes.appended(&Writes::paths([&writes], &tools.dir)?);
+                    Some(earlier) => {
                         match store.merge(&now, std::slice::from_ref(&earlier), &commit)? {
                             merged if merged.conflicts.is_empty() => (now, merged.commit),
                             // It stays on its old base, so that the join is where the conflict shows.
@@ -189,15 +153,14 @@ pub(super) fn seal(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Ta
     let copy = node.copy().ok_or_else(|| misfit(node))?;
     let (id, top, merges, base) =
         (node.id, tools.dir.private_copy(copy.slot), copy.merges, commit_id(&copy.base)?);
-    let (writes, folder) = (Writes::under(subject.state, node), copy.folder.clone());
+    let written: Vec<String> = written_under(subject.state, node).into_keys().collect();
+    let folder = copy.folder.clone();
     let commit = NewCommit { parent: Some(base.clone()), ..commit_for(node, "after") };
     Ok(Box::pin(async move {
         // The copy goes to another step next, so nothing of this one may still be writing there.
         tools.end_background(Some(id)).await;
         let (outcome, notices) = blocking(move || {
-            let written: Vec<_> = Writes::paths([&writes], &tools.dir)?.into_values().collect();
             let mut store = lock(&tools.store);
-            store.withhold(state_folder(&tools.dir));
             let (tip, notices) =
                 match store.seal(&top, &tools.not_work, merges.then_some(&written), &commit) {
                     Ok(sealed) => (sealed.tip.clone(), unmerged(&sealed, &folder, &tools.dir)),
@@ -252,12 +215,6 @@ fn and_more(count: usize) -> Option<String> {
     (count > MAX_NAMED).then(|| format!("and {} more", count - MAX_NAMED))
 }
 
-/// The folder of all runs' state, or this run's own if it is kept elsewhere.
-fn state_folder(dir: &RunDir) -> &Path {
-    let holds_run = |home: &&Path| dir.root().starts_with(Home::at(home.into()).runs_folder());
-    dir.root().ancestors().nth(2).filter(holds_run).unwrap_or(dir.root())
-}
-
 pub(super) fn merge(
     tools: Arc<Tools>,
     subject: Subject,
@@ -268,23 +225,14 @@ pub(super) fn merge(
         .iter()
         .map(|&id| state.node(id))
         .filter_map(|inner| Some((inner, inner.sealed()?)));
-    let writes: Vec<_> = sealed.clone().map(|(inner, _)| Writes::under(state, inner)).collect();
-    let named = |(inner, change): (&Node, _)| match inner.step_id() {
-        Some(_) => branch(inner, change),
-        None => {
-            Ok(Branch { name: format!("{}{}", node.label, inner.label), ..branch(inner, change)? })
-        }
-    };
-    let mut branches: Vec<Branch> = sealed.map(named).collect::<Result<_, _>>()?;
+    // An ignored file that is there already is one side of the merge.
+    let written: Vec<String> =
+        sealed.clone().flat_map(|(inner, _)| written_under(state, inner).into_keys()).collect();
+    let branches: Vec<Branch> =
+        sealed.map(|(inner, change)| branch(state, inner, change)).collect::<Result<_, _>>()?;
     let (site, before, after) =
         (Site::of(&tools, state, node), commit_for(node, "before"), commit_for(node, "merged"));
     Ok(Box::pin(blocking(move || {
-        let paths = Writes::paths(&writes, &tools.dir)?;
-        for (branch, writes) in branches.iter_mut().zip(&writes) {
-            branch.appended = writes.appended(&paths);
-        }
-        // An ignored file that is there already is one side of the merge.
-        let written: Vec<_> = paths.into_values().collect();
         let mut store = lock(&tools.store);
         let onto = store.snapshot_with(site.place(), &tools.not_work, &written, &before)?;
         let merged = store.merge(&onto, &branches, &after)?;
@@ -346,12 +294,18 @@ fn commits(change: &Change) -> Result<(CommitId, CommitId), Error> {
     Ok((commit_id(&change.from)?, commit_id(&change.to)?))
 }
 
-fn branch(node: &Node, change: &Change) -> Result<Branch, Error> {
+fn branch(state: &State, node: &Node, change: &Change) -> Result<Branch, Error> {
+    let owner =
+        state.parent(node).filter(|_| node.step_id().is_none()).map_or("", |owner| &owner.label);
+    let appended = written_under(state, node)
+        .into_iter()
+        .filter_map(|(path, appended)| appended.then_some(path))
+        .collect();
     commits(change).map(|(base, tip)| Branch {
-        name: node.label.clone(),
+        name: format!("{owner}{}", node.label),
         base,
         tip,
-        appended: Vec::new(),
+        appended,
     })
 }
 

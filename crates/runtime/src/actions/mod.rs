@@ -94,18 +94,15 @@ impl Executor {
             env.remove(&OsString::from(name));
         }
         let workspace = launch.workspace(dir);
+        let home = resolve(around.home()?.root());
+        let mut store = Store::open(&dir.checkpoints(), &workspace)?.with_environment(&around.env);
+        store.withhold(if dir.root().starts_with(&home) { &home } else { dir.root() });
         let tools = Tools {
             dir: dir.clone(),
             supervisor,
             harnesses,
-            not_work: Outside::new(
-                &workspace,
-                launch,
-                &[&resolve(around.home()?.root()), dir.root()],
-            ),
-            store: Mutex::new(
-                Store::open(&dir.checkpoints(), &workspace)?.with_environment(&around.env),
-            ),
+            not_work: Outside::new(&workspace, launch, &[&home, dir.root()]),
+            store: Mutex::new(store),
             workspace,
             env,
             overwrite_output: launch.flags.overwrite_output,

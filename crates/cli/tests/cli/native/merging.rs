@@ -143,3 +143,18 @@ fn what_a_branch_writes_to_an_ignored_path_is_not_lost_in_silence() {
     let ran = w.start("").output();
     assert!(w.project.has("notes/a.md") || ran.to_string().contains("ignore"), "{ran}");
 }
+
+#[test]
+fn appends_to_one_file_are_joined_in_item_order() {
+    let w = flow(
+        r#"
+        steps:
+          - id: all
+            forEach: [a, b, c]
+            steps: [{ id: note, write: notes.md, append: true, text: "{{ item }}\n" }]"#,
+        "",
+    );
+    w.project.write("notes.md", "first\n");
+    w.start("").exits(0);
+    assert_eq!(w.project.read("notes.md"), "first\na\nb\nc\n");
+}

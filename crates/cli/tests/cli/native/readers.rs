@@ -87,3 +87,10 @@ fn a_reader_may_be_shown_a_revision_or_only_some_files() {
     w.start("--set at=absent").exits(1).says("absent");
     assert_eq!(w.calls().len(), 2);
 }
+
+#[test]
+fn a_reader_that_would_see_nothing_is_not_paid_for() {
+    let w = flow("steps: [{ id: look, agent: Go., access: read, sees: [plna.md] }]", "");
+    w.start("").exits(1).says("matches no file");
+    assert!(w.calls().is_empty());
+}
