@@ -102,13 +102,14 @@ fn a_kill_halfway_through_a_budget_keeps_the_ledger() {
     let w = flow(
         "steps: [{ id: all, forEach: range(8) | list, limit: 8, steps: [{ id: one, agent: Go. }] }]",
         r#"case $step.$n in
-            'one[0].1' | *.[2-9]) spend 0.4 ;;
+            'one[0].1' | *.[2-9]) await go; spend 0.4 ;;
             'one[1].1') spend 0.4; hang ;;
             *) sleep 300 ;;
         esac"#,
     );
     let running = w.start("--max-cost 1").spawn();
     w.wait_for_calls(8);
+    w.out.write("go", "");
     w.wait_for_hang();
     wait_for("the first to finish", || w.status().step("one[0]").state == "done");
     kill(&w, running);
