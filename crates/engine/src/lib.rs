@@ -11,6 +11,7 @@ mod decide;
 mod event;
 mod node;
 mod scope;
+mod settle;
 mod state;
 
 pub use action::{
@@ -24,4 +25,5 @@ pub use event::{
     Cancel, Ending, Event, Halt, LoopEnd, Moment, Outcome, Question, Session, Verdict,
 };
 pub use node::{Asking, Attempt, Flight, Node, NodeId, NodeKind, PrivateCopy, Work};
+pub use settle::{Journal, Settled, settle};
 pub use state::State;

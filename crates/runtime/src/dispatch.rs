@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use lanework_engine::{
-    Action, ActionOutcome, Effect, Ending, Event, Halt, Moment, NodeId, Session, State, apply,
-    decide,
+    Action, ActionOutcome, Effect, Ending, Event, Halt, Journal, Moment, NodeId, Session, Settled,
+    State, apply, settle,
 };
 use lanework_types::{Failure, FailureKind, Spend};
 use lanework_workflow::Workflow;
@@ -85,7 +85,7 @@ impl Runner {
         halts: mpsc::UnboundedReceiver<Halt>,
     ) -> (Result<State, Error>, Ownership) {
         let Runner { executor, session, run } = self;
-        let (sender, inbox) = mpsc::channel(BACKLOG);
+        let (sender, reports) = mpsc::channel(BACKLOG);
         let clock = Clock { origin: Instant::now(), origin_ms: run.state.now().clock_ms };
         let mut dispatcher = Dispatcher {
             run,
@@ -93,7 +93,7 @@ impl Runner {
             observers,
             clock,
             sender,
-            inbox,
+            reports,
             halts,
             tasks: JoinSet::new(),
             flights: HashMap::new(),
@@ -137,7 +137,7 @@ struct Dispatcher<'a, 'o> {
     observers: &'a mut [&'o mut dyn Observer],
     clock: Clock,
     sender: mpsc::Sender<Entry>,
-    inbox: mpsc::Receiver<Entry>,
+    reports: mpsc::Receiver<Entry>,
     halts: mpsc::UnboundedReceiver<Halt>,
     tasks: JoinSet<ActionOutcome>,
     flights: HashMap<task::Id, Flying>,
@@ -148,6 +148,18 @@ struct Flying {
     cancel: CancellationToken,
     /// Set when dropping its task ends it at once.
     abort: Option<task::AbortHandle>,
+}
+
+impl Journal for Dispatcher<'_, '_> {
+    type Error = Error;
+
+    fn state(&self) -> &State {
+        &self.run.state
+    }
+
+    fn record_event(&mut self, event: Event) -> Result<(), Error> {
+        self.record(Entry::Event(event))
+    }
 }
 
 impl Dispatcher<'_, '_> {
@@ -163,15 +175,18 @@ impl Dispatcher<'_, '_> {
             if self.run.state.ending().is_some() {
                 return Ok(());
             }
+            // Lets signals and timers in even when there is never anything to wait for.
+            task::yield_now().await;
             // In order of urgency, so that a flood of activity cannot starve the rest.
             tokio::select! {
                 biased;
                 Some(halt) = self.halts.recv() => self.halt(halt)?,
-                () = self.clock.reaches(wake_ms) => self.record_event(Event::Tick)?,
                 Some(joined) = self.tasks.join_next_with_id() => self.land(joined)?,
                 _ = beat.tick() => self.beat()?,
-                Some(entry) = self.inbox.recv() => self.record(entry)?,
+                () = self.clock.reaches(wake_ms) => self.record_event(Event::Tick)?,
+                Some(entry) = self.reports.recv() => self.record(entry)?,
             }
+            self.take_reports()?;
         }
     }
 
@@ -214,22 +229,10 @@ impl Dispatcher<'_, '_> {
 
     /// Makes every move that the engine has, and says when it next wants the time.
     async fn advance(&mut self) -> Result<Option<u64>, Error> {
-        let mut orders = Vec::new();
-        let wake_ms = loop {
-            let effects = decide(&self.run.state);
-            match effects[..] {
-                [] => break None,
-                [Effect::WakeAt { clock_ms }] => break Some(clock_ms),
-                _ => {}
-            }
-            for effect in effects {
-                effect.event().into_iter().try_for_each(|event| self.record_event(event))?;
-                orders.push(effect);
-            }
-        };
+        let Settled { effects, wake_ms } = settle(self)?;
         self.commit()?;
-        for order in orders {
-            match order {
+        for effect in effects {
+            match effect {
                 Effect::Start { node, action } => self.start(node, &action),
                 Effect::Cancel { node, .. } => {
                     self.flights
@@ -269,14 +272,20 @@ impl Dispatcher<'_, '_> {
             ),
         });
         // An action's reports come before its outcome.
-        for _ in 0..self.inbox.len() {
-            self.inbox.try_recv().into_iter().try_for_each(|entry| self.record(entry))?;
-        }
+        self.take_reports()?;
         let Some(Flying { node, .. }) = self.flights.remove(&id) else { return Ok(()) };
         if !ended_itself {
             self.recover_spend(node)?;
         }
         self.record_event(Event::ActionEnded { node, outcome })
+    }
+
+    /// Records what running actions have reported so far, so that one sync serves it all.
+    fn take_reports(&mut self) -> Result<(), Error> {
+        for _ in 0..self.reports.len() {
+            self.reports.try_recv().into_iter().try_for_each(|entry| self.record(entry))?;
+        }
+        Ok(())
     }
 
     fn halt(&mut self, halt: Halt) -> Result<(), Error> {
@@ -299,10 +308,6 @@ impl Dispatcher<'_, '_> {
         if self.run.journal.is_due() { Ok(()) } else { self.commit() }
     }
 
-    fn record_event(&mut self, event: Event) -> Result<(), Error> {
-        self.record(Entry::Event(event))
-    }
-
     fn record(&mut self, entry: Entry) -> Result<(), Error> {
         let at = self.clock.now();
         if let Entry::Event(event) = &entry {
@@ -321,7 +326,7 @@ impl Dispatcher<'_, '_> {
     /// Actions are still in flight only after an error. The next session finds them lost, and
     /// recovers their spend from the harness's files.
     async fn wind_down(&mut self) {
-        self.inbox.close();
+        self.reports.close();
         self.flights.values().for_each(|flying| flying.cancel.cancel());
         let _ = tokio::time::timeout(ABANDON_GRACE, async {
             while self.tasks.join_next().await.is_some() {}

@@ -57,7 +57,7 @@ impl Effect {
     }
 }
 
-/// The next moves. Apply their events in order and ask again, until none has an event.
+/// The next moves, whose events are to be applied in order. See [`settle`](crate::settle).
 pub fn decide(state: &State) -> Vec<Effect> {
     if state.ending.is_some() {
         return Vec::new();

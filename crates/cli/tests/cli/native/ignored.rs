@@ -95,18 +95,18 @@ fn other_ignored_files_are_saved_and_named_and_caches_are_not() {
 fn a_subfolder_reads_the_repository_around_it_but_cannot_change_it() {
     let mut w = flow(
         "steps: [{ id: a, agent: Look., access: read }, { id: b, agent: Look., access: read }]",
-        r#"{ cat ../shared/lib; ls ..; } > "$OUT/$step"; echo spoilt > ../shared/lib"#,
+        r#"{ cat ../common/lib; ls ..; } > "$OUT/$step"; echo spoilt > ../common/lib"#,
     );
     w.set("LANEWORK_HOME", w.project.path("state"));
-    for file in ["part/own", "shared/lib", "state/tracked"] {
+    for file in ["part/own", "common/lib", "state/tracked"] {
         w.project.write(file, "old\n");
     }
     w.commit_all();
-    w.project.write("shared/lib", "edited\n");
+    w.project.write("common/lib", "edited\n");
     let run = w.lanework("run ../workflow.yaml --agent exec:stub").cwd(w.project.path("part"));
-    run.exits(0).says("outside the workspace are not merged: ../shared/lib");
+    run.exits(0).says("outside the workspace are not merged: ../common/lib");
     for step in ["a", "b"] {
-        assert_eq!(w.out.read(step), "edited\ndata\npart\nshared\nworkflow.yaml\n");
+        assert_eq!(w.out.read(step), "edited\ncommon\ndata\npart\nworkflow.yaml\n");
     }
-    assert_eq!(w.project.read("shared/lib"), "edited\n");
+    assert_eq!(w.project.read("common/lib"), "edited\n");
 }

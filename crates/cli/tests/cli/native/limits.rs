@@ -152,3 +152,20 @@ fn timeouts_end_agents_commands_and_whole_groups() {
     w.lanework("resume").exits(0);
     assert_eq!(w.status().outputs["ok"], json!([false, false, false, true]));
 }
+
+#[test]
+fn steps_that_never_wait_cannot_shut_out_a_stop() {
+    let w = flow(
+        r#"
+        steps:
+          - { id: begun, run: touch "$OUT/begun" }
+          - id: outer
+            loop: 1000000
+            steps: [{ id: inner, loop: 1000000, steps: [{ id: sum, value: 1 + 1 }] }]"#,
+        "",
+    );
+    let running = w.start("").stdout(std::process::Stdio::null()).spawn();
+    wait_for("the run to begin", || w.out.has("begun"));
+    w.lanework("stop").exits(0);
+    running.exits(3);
+}

@@ -167,19 +167,7 @@ impl World {
     }
 
     fn advance(&mut self) -> Result<Option<u64>, Crash> {
-        let mut orders = Vec::new();
-        let wake_ms = loop {
-            let effects = decide(&self.state);
-            match effects[..] {
-                [] => break None,
-                [Effect::WakeAt { clock_ms }] => break Some(clock_ms),
-                _ => assert!(orders.len() < 20_000, "the engine decides for ever"),
-            }
-            for effect in effects {
-                effect.event().into_iter().for_each(|event| self.record(event));
-                orders.push(effect);
-            }
-        };
+        let Ok(Settled { effects: orders, wake_ms }) = settle(self);
         assert!(wake_ms.is_none_or(|due| due > self.clock_ms), "the engine spins");
         self.may_crash()?;
         self.sync();
@@ -269,5 +257,18 @@ impl World {
 
     fn may_crash(&mut self) -> Result<(), Crash> {
         if self.dice.f64() < self.faults.crash { Err(Crash) } else { Ok(()) }
+    }
+}
+
+impl Journal for World {
+    type Error = std::convert::Infallible;
+
+    fn state(&self) -> &State {
+        &self.state
+    }
+
+    fn record_event(&mut self, event: Event) -> Result<(), Self::Error> {
+        self.record(event);
+        Ok(())
     }
 }
