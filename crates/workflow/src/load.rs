@@ -134,11 +134,16 @@ fn format_of(path: &Path, root: Option<Field>) -> Format {
 }
 
 fn is_native_default(path: &Path) -> bool {
-    NATIVE_FILES.iter().any(|name| path.ends_with(name))
+    NATIVE_FILES.iter().any(|name| is_called(path, name))
+}
+
+/// The case of the extension does not matter.
+fn is_called(path: &Path, name: &str) -> bool {
+    path.with_extension(path.extension().unwrap_or_default().to_ascii_lowercase()).ends_with(name)
 }
 
 fn default_name(path: &Path) -> String {
-    let is_default = path.ends_with(HANK_FILE) || is_native_default(path);
+    let is_default = is_called(path, HANK_FILE) || is_native_default(path);
     let folder = path.parent().filter(|_| is_default).and_then(Path::file_name);
     folder.or(path.file_stem()).unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -50,7 +50,7 @@ pub(crate) enum Syntax {
 
 impl Syntax {
     pub(crate) fn of(path: &Path) -> Syntax {
-        match path.extension().and_then(|extension| extension.to_str()) {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("yaml" | "yml") => Syntax::Yaml,
             _ => Syntax::Json,
         }

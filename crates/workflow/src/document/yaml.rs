@@ -8,8 +8,11 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, StrInpu
 use super::{Entry, Node, SyntaxError, Value};
 use crate::limits::{MAX_FILE_BYTES, MAX_NESTING, MAX_VALUES};
 
+const NO_BREAK_SPACE: char = '\u{a0}';
+
 pub(super) fn parse(text: &str) -> Result<Node, SyntaxError> {
     let mut builder = Builder {
+        text,
         parser: Parser::new_from_str(text),
         anchors: HashMap::new(),
         size: Size::default(),
@@ -26,6 +29,7 @@ pub(super) fn parse(text: &str) -> Result<Node, SyntaxError> {
 }
 
 struct Builder<'a> {
+    text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
     /// Everything built so far, every copy included.
@@ -41,6 +45,7 @@ struct Size {
 impl<'a> Builder<'a> {
     /// The next event that starts or ends a value.
     fn next(&mut self) -> Result<Option<(Event<'a>, Range<usize>)>, SyntaxError> {
+        let explain = |error| explain(&error, self.text);
         while let Some((event, span)) = self.parser.next().transpose().map_err(explain)? {
             if matches!(
                 event,
@@ -116,6 +121,11 @@ impl<'a> Builder<'a> {
                 let message = "a key must be text".to_owned();
                 return Err(SyntaxError { span: key_span, message, fix: "put the key in quotes" });
             };
+            // YAML takes a non-breaking space for a letter, so one that indents joins the key.
+            let written = self.text.get(key_span.clone()).unwrap_or_default();
+            if let Some(at) = misplaced_space(written) {
+                return Err(non_breaking_space(key_span.start + at));
+            }
             let Some(node) = self.node(depth)? else { break };
             entries.push(Entry { key, key_span, node });
         }
@@ -174,11 +184,65 @@ fn plain_scalar(text: &str) -> Value {
     }
 }
 
-fn explain(error: ScanError) -> SyntaxError {
+fn explain(error: &ScanError, text: &str) -> SyntaxError {
     let at = error.marker().byte_offset().unwrap_or_default();
-    SyntaxError {
+    // A tab after a plain value is reported where the value starts.
+    let blames_tab = error.info().ends_with("found a tab");
+    let tab = text.get(at..).filter(|_| blames_tab).and_then(|rest| {
+        rest.match_indices('\n').find(|(end, _)| starts_with_tab(&rest[end + 1..]))
+    });
+    pasted_cause(text, tab.map_or(at, |(end, _)| at + end + 1)).unwrap_or_else(|| SyntaxError {
         span: at..at,
         message: format!("not valid YAML: {}", lanework_types::text::excerpt(&error.info(), 200)),
         fix: "check the indentation, quotes and brackets here",
+    })
+}
+
+/// What pasting often brings along, if that explains why parsing failed at `at`.
+fn pasted_cause(text: &str, at: usize) -> Option<SyntaxError> {
+    let mut end = 0;
+    let lines = text.split_inclusive('\n').map(|line| {
+        end += line.len();
+        (end - line.len(), line)
+    });
+    let (mut before, mut last) = ((0, ""), (0, ""));
+    for (start, line) in lines.take_while(|(start, _)| *start <= at) {
+        if line.starts_with("```") {
+            let message = "not valid YAML: this is a Markdown code fence".to_owned();
+            let fix = "keep only what is between the fences";
+            return Some(SyntaxError { span: start..start + 3, message, fix });
+        }
+        if !line.trim().is_empty() {
+            (before, last) = (last, (start, line));
+        }
+    }
+    let (start, line) = last;
+    if starts_with_tab(line) {
+        let at = start + line.find('\t')?;
+        let message = "not valid YAML: this line is indented with a tab".to_owned();
+        return Some(SyntaxError { span: at..at + 1, message, fix: "indent with spaces" });
+    }
+    // The parser may only notice on the next line.
+    let mut suspects = [before, last].into_iter();
+    suspects.find_map(|(start, line)| Some(start + misplaced_space(line)?)).map(non_breaking_space)
+}
+
+fn starts_with_tab(line: &str) -> bool {
+    line.trim_start_matches(' ').starts_with('\t')
+}
+
+/// Where `line` has a non-breaking space in its indentation, or after its `-` or its key.
+fn misplaced_space(line: &str) -> Option<usize> {
+    let content = line.trim_start_matches([' ', '-']);
+    let after_key = content.trim_start_matches(|c: char| c.is_alphanumeric() || "_-$".contains(c));
+    let mut places = [content].into_iter().chain(after_key.strip_prefix(':'));
+    places.find(|rest| rest.starts_with(NO_BREAK_SPACE)).map(|rest| line.len() - rest.len())
+}
+
+fn non_breaking_space(at: usize) -> SyntaxError {
+    SyntaxError {
+        span: at..at + NO_BREAK_SPACE.len_utf8(),
+        message: "not valid YAML: this is a non-breaking space (U+00A0)".to_owned(),
+        fix: "replace each one with an ordinary space",
     }
 }

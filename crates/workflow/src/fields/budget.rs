@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use lanework_types::Usd;
 
-use crate::document::{Field, Object, Shape};
+use crate::document::{Field, Object, Shape, Value};
 use crate::report::{Report, Site};
 use crate::wording::{nearest, quote};
 use crate::{Allocation, Budget, OnExceeded};
@@ -96,7 +96,17 @@ pub(crate) fn of_container(field: Field) -> Written {
 fn read(field: Field, shape: Shape, own_keys: impl FnOnce(&Object, &mut Written)) -> Written {
     let errors_before = field.report.error_count();
     let mut written = Written { site: Some(field.site), ..Written::default() };
-    if let Some(object) = field.object(shape) {
+    let object = match field.value() {
+        Value::Object(_) => field.object(shape),
+        other => {
+            let amount = match other {
+                Value::Number(amount) if (0.01..1e9).contains(amount) => *amount,
+                _ => 5.0,
+            };
+            field.mismatch("an object", format!("write `{{ \"maxDollars\": {amount} }}`"))
+        }
+    };
+    if let Some(object) = object {
         let policies = [("complete", OnExceeded::Complete), ("fail", OnExceeded::Fail)];
         written.budget.max_usd = object.read("maxDollars", dollars);
         written.budget.max_time_ms = object.read("maxTimeSeconds", milliseconds);

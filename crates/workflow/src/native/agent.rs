@@ -5,7 +5,7 @@ use lanework_models::Model;
 use super::keys::{self, Kind};
 use super::outline::At;
 use super::{File, Within, names, results, steps, texts};
-use crate::document::{Field, Object, Shape};
+use crate::document::{Field, Object, Shape, Value};
 use crate::fields::models::Named;
 use crate::fields::roles::{self, Role};
 use crate::fields::{self, prompts};
@@ -186,7 +186,13 @@ impl File<'_, '_> {
 
     /// Whether the step continues the one that ran last, and the full id of one that it names.
     fn continuation(&mut self, step: &Object, index: usize) -> (bool, Option<String>) {
-        let named = step.read("continue", |field| Some((field.site, field.non_empty_text()?)));
+        let named = step.read("continue", |field| match field.value() {
+            Value::Bool(_) => field.mismatch(
+                "the id of an agent step",
+                "name the step whose conversation goes on, as in `continue: draft`, or remove it",
+            ),
+            _ => Some((field.site, field.non_empty_text()?)),
+        });
         let mode = step.read("continuationMode", |field| {
             if named.is_some() {
                 return field

@@ -10,6 +10,7 @@ mod files;
 mod inputs;
 mod keys;
 mod leaves;
+mod loops;
 mod names;
 mod outline;
 mod results;
@@ -196,7 +197,10 @@ impl<'l, 'c> File<'l, 'c> {
             check_name(report, member.key_site, member.key, "the name of an output");
             outputs.extend(self.argument(member.field, At::End).map(|it| (member.key.into(), it)));
         }
-        self.scanned.iter().for_each(|text| names::check(self, text));
+        for text in &self.scanned {
+            names::check(self, text);
+            loops::check(self, text);
+        }
         self.check_continuations();
         (steps, outputs)
     }

@@ -25,6 +25,10 @@ pub(super) struct Node {
     pub(super) id: String,
     pub(super) parent: Option<usize>,
     pub(super) kind: Option<Kind>,
+    /// Its `onFailure` is `ignore`, or has been reported as wrong.
+    pub(super) may_ignore_failure: bool,
+    /// Its `if` can tell a loop's first iteration from the others.
+    pub(super) is_guarded: bool,
     pub(super) model: Option<Model>,
     pub(super) result: Option<serde_json::Value>,
     /// What a `forEach` also calls its item.
@@ -61,9 +65,13 @@ impl Outline {
         self.by_id.contains_key(id)
     }
 
+    pub(super) fn position(&self, id: &str) -> Option<usize> {
+        self.by_id.get(id).copied()
+    }
+
     /// `Err(None)` is an id that may be that of a step which could not be read.
     pub(super) fn find(&self, id: &str) -> Result<usize, Option<Problem>> {
-        self.by_id.get(id).copied().ok_or_else(|| {
+        self.position(id).ok_or_else(|| {
             // Finding a suggestion is slow, so only the first misses get one.
             let is_early = self.misses.replace(self.misses.get() + 1) < MAX_DIAGNOSTICS_SHOWN;
             let ids = self.nodes.iter().map(|node| node.id.as_str());

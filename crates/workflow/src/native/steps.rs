@@ -4,14 +4,14 @@ use lanework_types::text::excerpt;
 
 use super::keys::{self, Kind, MARKERS};
 use super::outline::{At, Node};
-use super::{File, Within};
+use super::{File, Within, loops};
 use crate::document::{Field, Object, Shape, Value};
 use crate::fields::budget::{self, SHARE_TOLERANCE, Written};
 use crate::fields::globs::{self, Use};
 use crate::limits::{MAX_STEP_NESTING, MAX_STEPS};
 use crate::template::scan::Form;
 use crate::wording::{all_of, any_of, quote};
-use crate::{Access, Allocation, Budget, Step, StepKind, fields};
+use crate::{Access, Allocation, Budget, OnFailure, Step, StepKind, fields};
 
 impl File<'_, '_> {
     /// `list` is `None` if it has been reported as missing.
@@ -60,6 +60,9 @@ impl File<'_, '_> {
         let condition = object.read("if", |field| self.condition(field, At::Start(index)));
         let timeout_ms = object.read("timeout", budget::milliseconds);
         let on_failure = fields::on_failure(&object);
+        let node = &mut self.outline.nodes[index];
+        node.may_ignore_failure = on_failure.is_none_or(|it| it == OnFailure::Ignore);
+        node.is_guarded = condition.is_some() && self.scanned.last().is_some_and(loops::guards);
         let archive = object.get("archiveOnSuccess");
         let archive = archive.map(|field| globs::list(field, Use::Archive, &self.loader.context));
         let written_budget = kind.zip(object.get("budget")).map(|(kind, field)| match kind {
@@ -152,7 +155,12 @@ fn classify(field: Field<'_>) -> Option<(Object<'_>, Option<Kind>)> {
     for member in object.members().iter().filter(|member| !kind.has(member.key)) {
         let owners = any_of(Kind::ALL.into_iter().filter(|it| it.has(member.key)).map(Kind::word));
         let message = format!("`{}` does not go with `{}`", member.key, kind.word());
-        field.report.error(member.key_site, message, format!("remove it, or use it with {owners}"));
+        let fix = if kind == Kind::Parallel && member.key == "steps" {
+            "list the steps under `parallel` itself: `parallel: [ … ]`".to_owned()
+        } else {
+            format!("remove it, or use it with {owners}")
+        };
+        field.report.error(member.key_site, message, fix);
         // A group with a key of a loop or a `forEach` was most likely meant as one.
         is_plain &= kind != Kind::Group && member.key != "steps";
     }

@@ -9,7 +9,7 @@ use crate::document::{Field, Object};
 use crate::fields::budget::{self, Written};
 use crate::fields::refs::Ref;
 use crate::wording::quote;
-use crate::{Allocation, Argument, Budget, Input, UseStep};
+use crate::{Allocation, Argument, Budget, Input, Step, StepKind, StopAs, UseStep};
 
 pub(super) struct Used {
     pub(super) step: UseStep,
@@ -36,7 +36,20 @@ impl File<'_, '_> {
             Some(name) => file.inside(name)?,
             None => file,
         };
+        if file.field.as_text() == Some("plan") && matches!(file.path.try_exists(), Ok(false)) {
+            let message = format!("the workflow {} does not exist", quote(&file.shown));
+            let fix = "`use` takes a path: run `lanework init plan` beside this file to copy \
+                       the bundled workflow there";
+            return file.field.reject(message, fix);
+        }
         let (mut used, inputs) = self.read_used(&file, index, inner, own_budget)?;
+        if stops_as_done(&used.step.steps) {
+            let name = quote(&file.shown);
+            let message =
+                format!("`stop: done` in {name} ends the whole run, not only that workflow");
+            file.field
+                .warn(message, "skip its later steps with `if`, and say why in its `outputs`");
+        }
 
         for (member, value) in members.iter().zip(values) {
             match (inputs.position(member.key), value) {
@@ -117,6 +130,15 @@ impl File<'_, '_> {
         let step = UseStep { given: Vec::new(), defaults: Vec::new(), steps, outputs };
         Some((Used { step, budget }, inputs))
     }
+}
+
+/// Leaves out the files that `steps` use, since each of those gets a warning of its own.
+fn stops_as_done(steps: &[Step]) -> bool {
+    steps.iter().any(|step| match &step.kind {
+        StepKind::Stop(stop) => stop.stop == StopAs::Done,
+        StepKind::Use(_) => false,
+        _ => stops_as_done(step.children()),
+    })
 }
 
 /// The lower of each limit. In all else the caller wins, where it says anything.

@@ -2,8 +2,10 @@
 
 use lanework_types::text;
 use minijinja::{Environment, Error, ErrorKind, Value};
+use sha2::{Digest, Sha256};
 
 const MAX_SLUG_CHARS: usize = 48;
+const HASH_DIGITS: usize = 6;
 
 pub(super) fn add_to(environment: &mut Environment) {
     environment.add_filter("fromjson", from_json);
@@ -19,18 +21,18 @@ fn from_json(json: &str) -> Result<Value, Error> {
         .map_err(|error| Error::new(ErrorKind::InvalidOperation, format!("not JSON: {error}")))
 }
 
-/// The first words of `text` in kebab-case, fit for a folder's name. Never empty.
+/// `text` in kebab-case, fit for a folder's name. Never empty. A long text gives its first words
+/// and a hash, which tells it from others that start alike.
 pub fn slug(text: &str) -> String {
     let lower = text.to_lowercase().replace(['\'', '’'], "");
-    let mut slug = String::new();
-    for word in lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
-        if slug.is_empty() {
-            slug = text::head(word, MAX_SLUG_CHARS).to_owned();
-        } else if slug.chars().count() + word.chars().count() < MAX_SLUG_CHARS {
-            slug = format!("{slug}-{word}");
-        } else {
-            break;
-        }
+    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let whole = words.take(MAX_SLUG_CHARS).collect::<Vec<_>>().join("-");
+    if whole.chars().count() <= MAX_SLUG_CHARS {
+        return if whole.is_empty() { "untitled".to_owned() } else { whole };
     }
-    if slug.is_empty() { "untitled".to_owned() } else { slug }
+    let room = MAX_SLUG_CHARS - HASH_DIGITS;
+    let start = text::head(&whole, room);
+    let kept = start.rsplit_once('-').map_or(text::head(start, room - 1), |(words, _)| words);
+    let hash = format!("{:x}", Sha256::digest(text));
+    format!("{kept}-{}", text::head(&hash, HASH_DIGITS))
 }

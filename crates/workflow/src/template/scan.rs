@@ -36,6 +36,8 @@ pub(crate) struct Mention {
     pub(crate) path: Vec<Part>,
     /// It is only asked whether there is such a value.
     pub(crate) is_tested: bool,
+    /// It goes straight to `is defined`, `is undefined` or `default`.
+    pub(crate) may_be_undefined: bool,
 }
 
 pub(crate) struct Part {
@@ -269,12 +271,14 @@ impl<'s> Walker<'s> {
                 self.all(&choice.false_expr);
             }
             Expr::Filter(filter) => {
-                self.all(&filter.expr);
+                if let Some(value) = &filter.expr {
+                    self.subject(value, filter.name);
+                }
                 self.builtin("filter", filter.name, filter.span(), FILTERS);
                 self.arguments(&filter.args);
             }
             Expr::Test(test) => {
-                self.operand(&test.expr, test.name == "none");
+                self.subject(&test.expr, test.name);
                 self.builtin("test", test.name, test.span(), TESTS);
                 self.arguments(&test.args);
             }
@@ -282,6 +286,17 @@ impl<'s> Walker<'s> {
             Expr::List(list) => self.all(&list.items),
             Expr::Tuple(tuple) => self.all(&tuple.items),
             Expr::Map(map) => self.all(map.keys.iter().chain(&map.values)),
+        }
+    }
+
+    /// What the filter or test called `name` is applied to.
+    fn subject(&mut self, value: &Expr<'s>, name: &str) {
+        let before = self.found.mentions.len();
+        self.operand(value, name == "none");
+        if let (Expr::GetAttr(_) | Expr::GetItem(_), Some([mention])) =
+            (value, self.found.mentions.get_mut(before..))
+        {
+            mention.may_be_undefined = matches!(name, "defined" | "undefined" | "default" | "d");
         }
     }
 
@@ -310,7 +325,8 @@ impl<'s> Walker<'s> {
         if !self.is_bound(variable.id) {
             path.reverse();
             let (name, span) = (variable.id.to_owned(), range(variable.span()));
-            self.found.mentions.push(Mention { name, span, path, is_tested });
+            let mention = Mention { name, span, path, is_tested, may_be_undefined: false };
+            self.found.mentions.push(mention);
         }
     }
 

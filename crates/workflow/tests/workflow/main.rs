@@ -1,6 +1,7 @@
 //! A workflow goes in; a checked model or diagnostics come out.
 
 mod across_items;
+mod advice;
 mod codons;
 mod editor;
 mod globs;
