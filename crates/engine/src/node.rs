@@ -70,6 +70,8 @@ pub struct Node {
     /// The clock reading that its timeout counts from.
     pub(crate) timer_ms: u64,
     pub(crate) bound: Option<Value>,
+    /// An edit has changed the expression that `bound` came from.
+    pub(crate) must_rebind: bool,
     /// What it gives to later steps, beside the fields that every step has.
     pub(crate) gave: Option<Value>,
     pub(crate) sharing: Option<Box<Sharing>>,
@@ -243,6 +245,7 @@ impl Node {
             admitted: false,
             timer_ms: started.clock_ms,
             bound: None,
+            must_rebind: false,
             gave: None,
             sharing: None,
             child_by_step: BTreeMap::new(),

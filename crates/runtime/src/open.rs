@@ -9,7 +9,8 @@ use crate::execution::resolve;
 use crate::lock::Lock;
 use crate::opening::Opening;
 use crate::{
-    Card, Data, Error, Flags, Launch, Placement, RunDir, Runner, Surroundings, data, home,
+    Card, Data, Error, Flags, Home, Launch, Placement, RunDir, RunState, Runner, Status,
+    Surroundings, data, home,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -97,7 +98,17 @@ pub async fn start(around: &Surroundings, mut request: Request) -> Result<Opened
         None => home.runs()?.find(|(card, _)| same_request(card)).map(|(_, dir)| dir),
     };
     let opening = Opening { around, placement: &request.placement, shown_as: &request.workflow };
-    let Some(dir) = earlier else { return opening.create(launch).await };
+    let Some(dir) = earlier else {
+        let near_miss =
+            unfinished_with_other_inputs(&home, &launch)?.filter(|_| !request.placement.start_new);
+        let mut opened = opening.create(launch).await?;
+        if let Opened::Ready(_, briefing) = &mut opened {
+            briefing.notes.extend(near_miss.map(|id| {
+                format!("this is a new run: run {id} is unfinished, but has other inputs")
+            }));
+        }
+        return Ok(opened);
+    };
     match opening.take_over(dir, |_| launch.clone()).await? {
         // Only a hank runs once for all.
         Opened::Finished { is_hank: false, .. } if request.placement.execution.is_none() => {
@@ -105,6 +116,21 @@ pub async fn start(around: &Surroundings, mut request: Request) -> Result<Opened
         }
         opened => Ok(opened),
     }
+}
+
+/// The latest run of the same workflow from the same place, if the user may have meant to resume it.
+fn unfinished_with_other_inputs(home: &Home, launch: &Launch) -> Result<Option<String>, Error> {
+    let asked = Card::of(launch);
+    let latest = home.runs()?.find(|(card, _)| {
+        *card == Card { id: card.id.clone(), inputs: card.inputs.clone(), ..asked.clone() }
+    });
+    let is_unfinished = |dir: &RunDir| {
+        Status::read(dir)
+            .is_ok_and(|status| !matches!(status.state, RunState::Done | RunState::Running))
+    };
+    Ok(latest
+        .filter(|(card, dir)| card.inputs != asked.inputs && is_unfinished(dir))
+        .map(|(card, _)| card.id))
 }
 
 /// The one spelling of a workflow file's path. A link stays one, since its own folder is the workflow's.

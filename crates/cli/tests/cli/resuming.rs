@@ -168,3 +168,41 @@ fn a_conversation_is_not_carried_to_another_kind_of_agent() {
         .exits(1)
         .says("a conversation that exec holds");
 }
+
+#[test]
+fn an_edited_list_or_limit_applies_to_what_has_not_run() {
+    let each = |items| {
+        format!(
+            r#"steps: [{{ id: all, forEach: {items}, limit: 1, steps: [{{ id: a, run: 'echo $I >> log; [ $I != typo ]', env: {{ I: "{{{{ item }}}}" }} }}] }}]"#
+        )
+    };
+    let rounds = |limit| {
+        format!(
+            "steps: [{{ id: all, loop: {limit}, steps: [{{ id: a, run: 'echo $LANEWORK_STEP >> log; [ $LANEWORK_STEP != a#1 ] || [ -e mended ]' }}] }}]"
+        )
+    };
+    for (before, after, code, log) in [
+        (each("[x, typo]"), each("[x, y, z]"), 0, "x typo y z"),
+        (each("[x, typo]"), each("[x]"), 0, "x typo"),
+        (each("[x, typo]"), each("[y, x]"), 1, "x typo"),
+        (rounds(5), rounds(3), 0, "a#0 a#1 a#1 a#2"),
+        (rounds(5), rounds(1), 0, "a#0 a#1"),
+    ] {
+        let w = world();
+        w.workflow(&before);
+        w.lanework("run workflow.yaml").exits(1);
+        w.workflow(&after);
+        w.project.write("mended", "");
+        w.lanework("resume").exits(code);
+        assert_eq!(w.project.read("log").trim().replace('\n', " "), log, "{after}");
+    }
+}
+
+#[test]
+fn a_new_run_names_the_unfinished_one_that_had_other_inputs() {
+    let w = world();
+    w.workflow("inputs: { n: 1 }\nsteps: [{ id: give_up, stop: failed, message: No. }]");
+    w.lanework("run workflow.yaml").exits(1).says("--start-new").never_says("other inputs");
+    let first = w.status().run;
+    w.lanework("run workflow.yaml --set n=2").exits(1).says(&format!("run {first} is unfinished"));
+}

@@ -52,7 +52,10 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
             state.queue_failed_children(*id);
         }
         Event::Admitted { node } => state.open_mut(*node)?.admitted = true,
-        Event::Bound { node, value } => state.open_mut(*node)?.bound = Some(value_of(value)),
+        Event::Bound { node, value } => {
+            let node = state.open_mut(*node)?;
+            (node.bound, node.must_rebind) = (Some(value_of(value)), false);
+        }
         Event::Gave { node: NodeId::RUN, value } => state.outputs = Some(value.clone()),
         Event::Gave { node, value } => state.open_mut(*node)?.gave = Some(value_of(value)),
         Event::Asked { node, question } => {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lanework_types::FailureKind;
-use lanework_workflow::{Step, StepKind, Workflow};
+use lanework_workflow::{LoopStep, Step, StepKind, Until, Workflow};
 
 use super::Inconsistent;
 use crate::node::{Obstacle, Rig};
@@ -17,10 +17,22 @@ impl State {
         if cap(workflow) < cap(&self.workflow) {
             self.open.clone().into_iter().for_each(|id| self.node_mut(id).admitted = false);
         }
+        let bound_by = |state: &State, id: NodeId| match &state.step(state.node(id))?.kind {
+            StepKind::Loop(LoopStep { until: Until::Holds { limit, .. }, .. }) => {
+                Some(limit.clone())
+            }
+            StepKind::ForEach(each) => Some(each.items.clone()),
+            _ => None,
+        };
+        let bound = self.nodes.iter().filter(|node| node.bound.is_some());
+        let before: Vec<_> = bound.map(|node| (node.id, bound_by(self, node.id))).collect();
         self.workflow = workflow.clone();
         self.step_paths.clear();
         index_steps(&workflow.steps, &mut Vec::new(), &mut self.step_paths);
         self.node_mut(NodeId::RUN).bound = None;
+        for (id, expression) in before {
+            self.node_mut(id).must_rebind |= expression != bound_by(self, id);
+        }
         self.open.clone().into_iter().for_each(|id| self.rewind_cursor(id));
     }
 

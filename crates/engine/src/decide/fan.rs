@@ -4,14 +4,17 @@
 //! it when it ends. Once all the branches have ended, their step merges what the successful ones
 //! changed. A failed branch keeps its edits to itself until it is reopened and succeeds.
 
+use lanework_types::{Failure, FailureKind};
+use lanework_workflow::template::value_of;
 use lanework_workflow::{Access, ForEachStep, Step, StepKind, Workspace, limits};
+use serde_json::Value;
 
 use super::flow::misfit;
 use super::{Plan, broken};
 use crate::node::Obstacle;
 use crate::scope::Names;
 use crate::state::has_attempts;
-use crate::{Action, Event, Node, State};
+use crate::{Action, Event, Node, NodeId, State};
 
 impl<'a> Plan<'a> {
     pub(super) fn advance_parallel(&mut self, node: &'a Node, step: &Step) {
@@ -33,26 +36,11 @@ impl<'a> Plan<'a> {
 
     pub(super) fn advance_for_each(&mut self, node: &'a Node, step: &Step, each: &ForEachStep) {
         let state = self.state;
-        let Some(items) = &node.bound else {
-            return match each.items.evaluate(state.context(
-                state.scope(node),
-                &each.items.uses,
-                Names::new(),
-            )) {
-                Ok(value)
-                    if value
-                        .as_array()
-                        .is_some_and(|items| items.len() <= limits::MAX_ITERATIONS as usize) =>
-                {
-                    self.record(Event::Bound { node: node.id, value });
-                }
-                Ok(value) => self.fail(
-                    node,
-                    step,
-                    misfit("`forEach`", &value, "a list of up to a million items"),
-                    None,
-                ),
-                Err(error) => self.fail(node, step, broken("`forEach`", &error), None),
+        let Some(items) = node.bound.as_ref().filter(|_| !node.must_rebind) else {
+            return match items_of(state, node, each) {
+                Ok(value) => self.record(Event::Bound { node: node.id, value }),
+                Err(failure) if node.open_children == 0 => self.fail(node, step, failure, None),
+                Err(_) => {}
             };
         };
         let room = self.room(node, each);
@@ -114,6 +102,38 @@ impl<'a> Plan<'a> {
             self.start(node, Action::Fork { slot, merges });
         }
         false
+    }
+}
+
+/// The list that `node` is to work through. After an edit, it must agree with what has been done.
+fn items_of(state: &State, node: &Node, each: &ForEachStep) -> Result<Value, Failure> {
+    let context = state.context(state.scope(node), &each.items.uses, Names::new());
+    let value = each.items.evaluate(context).map_err(|error| broken("`forEach`", &error))?;
+    let Some(items) =
+        value.as_array().filter(|items| items.len() <= limits::MAX_ITERATIONS as usize)
+    else {
+        let wanted = if value.is_string() {
+            "a list; `| lines` or `| fromjson` makes one of text"
+        } else {
+            "a list of up to a million items"
+        };
+        return Err(misfit("`forEach`", &value, wanted));
+    };
+    let is_settled = |&(_, &round): &(usize, &NodeId)| {
+        state.node(round).outcome.as_ref().is_none_or(|outcome| outcome.fatal().is_none())
+    };
+    let has_changed = |&(index, _): &(usize, &NodeId)| {
+        let before = node.bound.as_ref().and_then(|before| before.get_item_by_index(index).ok());
+        items.get(index).is_some_and(|now| Some(value_of(now)) != before)
+    };
+    match node.children.iter().enumerate().filter(is_settled).find(has_changed) {
+        Some((index, _)) => {
+            let message = format!(
+                "its item {index} has changed since it was worked on; change it back, or begin again with --start-new"
+            );
+            Err(Failure::fatal(FailureKind::Workflow, message))
+        }
+        None => Ok(value),
     }
 }
 

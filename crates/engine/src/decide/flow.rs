@@ -17,7 +17,7 @@ impl<'a> Plan<'a> {
     pub(super) fn advance_sequence(&mut self, node: &'a Node, step: Option<&Step>) {
         let state = self.state;
         if node.open_children == 0 && !node.to_reopen.is_empty() && is_past_limit(state, node) {
-            return self.skip(node, "its loop now ends before it");
+            return self.skip(node, "there are now fewer rounds or items");
         }
         if node.open_children > 0
             || self.binds_inputs(node, step)
@@ -69,21 +69,10 @@ impl<'a> Plan<'a> {
 
     pub(super) fn advance_loop(&mut self, node: &'a Node, step: &Step, inner: &LoopStep) {
         let state = self.state;
-        if node.open_children > 0
-            || self.reopens(node, 1)
-            || self.answers_for_failure(node, Some(step))
+        if let Until::Holds { limit, .. } = &inner.until
+            && node.open_children == 0
+            && (node.bound.is_none() || node.must_rebind)
         {
-            return;
-        }
-        if let Some(why) = node.loop_end {
-            let last_step = state.last_child(node).and_then(|round| state.last_child(round));
-            return self.succeed(
-                node,
-                step,
-                last_step.and_then(|last| last.exceeded).filter(|_| why == LoopEnd::Budget),
-            );
-        }
-        if let (Until::Holds { limit, .. }, None) = (&inner.until, &node.bound) {
             return match limit.evaluate(state.context(state.scope(node), &limit.uses, Names::new()))
             {
                 Ok(value)
@@ -101,6 +90,20 @@ impl<'a> Plan<'a> {
                 ),
                 Err(error) => self.fail(node, step, broken("`loop`", &error), None),
             };
+        }
+        if node.open_children > 0
+            || self.reopens(node, 1)
+            || self.answers_for_failure(node, Some(step))
+        {
+            return;
+        }
+        if let Some(why) = node.loop_end {
+            let last_step = state.last_child(node).and_then(|round| state.last_child(round));
+            return self.succeed(
+                node,
+                step,
+                last_step.and_then(|last| last.exceeded).filter(|_| why == LoopEnd::Budget),
+            );
         }
         match why_it_ends(state, node, inner) {
             Ok(Some(why)) => self.record(Event::LoopStopped { node: node.id, why }),
@@ -296,10 +299,19 @@ fn early_end(state: &State, round: &Node) -> Option<LoopEnd> {
     (context_exceeded && *until == Until::ContextExceeded).then_some(LoopEnd::ContextExceeded)
 }
 
-/// Whether an edit has lowered the limit of the loop that `round` is in to before it.
+/// Whether an edit has left the loop or the `forEach` of `round` too short to reach it.
 fn is_past_limit(state: &State, round: &Node) -> bool {
-    let until = state.last_child(round).and_then(|last| loop_rule(state, last));
-    matches!((&round.kind, until), (NodeKind::Round(index), Some(Until::Iterations(limit))) if *index >= *limit as usize)
+    let limit = || {
+        let owner = state.parent(round)?;
+        match &state.step(owner)?.kind {
+            StepKind::Loop(LoopStep { until: Until::Iterations(limit), .. }) => {
+                Some(*limit as usize)
+            }
+            StepKind::Loop(_) => owner.bound.as_ref()?.as_usize(),
+            _ => owner.bound.as_ref()?.len(),
+        }
+    };
+    matches!(round.kind, NodeKind::Round(index) if limit().is_some_and(|limit| index >= limit))
 }
 
 /// What ends the loop that `node` is directly in.
