@@ -14,6 +14,9 @@ use crate::{Call, Ending, Report};
 
 /// How long an agent that has answered may take to exit by itself.
 const EXIT_PATIENCE: Duration = Duration::from_secs(3);
+/// An agent's last act is often to report the spend that gets it cancelled. This is time enough to
+/// exit with its answer, and too little for another model call.
+const LAST_BREATH: Duration = Duration::from_millis(20);
 /// How long a signalled agent has before its tree is killed.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -96,7 +99,7 @@ impl Driver<'_> {
 
     async fn follow<P: Protocol>(&self, child: &mut Child, protocol: &mut P) -> Outcome {
         let mut cut = None;
-        let mut exit_by = None;
+        let (mut exit_by, mut cancel_at) = (None, None);
         let (mut held_stdout, mut held_stderr) = (Vec::new(), Vec::new());
         loop {
             send(self.reports, protocol.take_reports()).await;
@@ -115,7 +118,11 @@ impl Driver<'_> {
                 // is waiting to be read is never taken for silence.
                 _ => tokio::select! {
                     biased;
-                    () = self.cancel.cancelled(), if is_live => Cut::Cancelled,
+                    () = self.cancel.cancelled(), if is_live && cancel_at.is_none() => {
+                        cancel_at = Some(Instant::now() + LAST_BREATH);
+                        continue;
+                    }
+                    () = sleep_until(cancel_at.unwrap_or(now)), if is_live && cancel_at.is_some() => Cut::Cancelled,
                     () = protocol.other_sign() => continue,
                     event = child.next() => match event {
                         Ok(Event::Output { stream, bytes, end }) => {
