@@ -24,7 +24,7 @@ pub use harness::{
     Call, Continue, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report,
     TRANSCRIPT_FILE,
 };
-pub use redact::Redactor;
+pub use redact::{REDACTED, Redactor};
 
 /// The harness for `choice`. A bad rehearsal script or `exec:` command is refused here.
 pub fn harness(choice: &Choice, host: Host) -> Result<Arc<dyn Harness>, NotReady> {

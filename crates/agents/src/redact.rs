@@ -6,7 +6,7 @@ use memchr::memmem;
 
 use crate::environment::Env;
 
-const REDACTED: &[u8] = b"[redacted]";
+pub const REDACTED: &str = "[redacted]";
 
 #[derive(Clone, Default)]
 pub struct Redactor {
@@ -37,7 +37,7 @@ impl Redactor {
             let mut copied = 0;
             for at in memmem::find_iter(bytes, secret) {
                 clean.extend_from_slice(&bytes[copied..at]);
-                clean.extend_from_slice(REDACTED);
+                clean.extend_from_slice(REDACTED.as_bytes());
                 copied = at + secret.len();
             }
             if copied > 0 {

@@ -40,6 +40,8 @@ pub(crate) struct Places {
     /// The same for captures that obey no ignore rules, which see other files.
     pub picked: HashMap<PathBuf, Tree>,
     commits: HashMap<ObjectId, CommitId>,
+    /// The folders of the place last walked that have no file of their own.
+    bare_folders: Vec<Vec<u8>>,
     /// Copies mostly share one base, so the last that was read is kept.
     given: Option<(CommitId, Arc<Files>)>,
     pub revision: Option<Arc<Revision>>,
@@ -105,6 +107,15 @@ impl Store {
         })
     }
 
+    /// The folders that the latest snapshot saw with no file in them, which a commit cannot hold.
+    pub fn bare_folders(&self) -> Vec<PathBuf> {
+        self.places
+            .bare_folders
+            .iter()
+            .map(|folder| crate::path::to_native(folder).to_owned())
+            .collect()
+    }
+
     /// The tree of the files that count, and the paths that were passed over as ignored.
     pub(crate) fn stage_place(
         &mut self,
@@ -112,9 +123,14 @@ impl Store {
         selection: &dyn Selection,
         ignoring: &Ignoring,
     ) -> Result<(ObjectId, Vec<Vec<u8>>)> {
-        let mut ignored = Vec::new();
-        let walk = Walk::new(work_tree, selection, Ignore::AsGit(ignoring))?
-            .inspect(|found| ignored.extend(found.iter().flat_map(|found| found.ignored.clone())));
+        let (mut ignored, bare_folders) = (Vec::new(), &mut self.places.bare_folders);
+        bare_folders.clear();
+        let walk = Walk::new(work_tree, selection, Ignore::AsGit(ignoring))?.inspect(|found| {
+            if let Ok(found) = found {
+                ignored.extend_from_slice(&found.ignored);
+                bare_folders.extend(found.files.is_empty().then(|| found.path.clone()));
+            }
+        });
         let cache = self.places.caches.entry(work_tree.root.clone()).or_default();
         let tree = Capture::new(work_tree, &mut self.objects)?.update(walk, cache)?;
         Ok((tree, ignored))

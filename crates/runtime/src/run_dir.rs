@@ -147,6 +147,11 @@ impl RunDir {
         self.private_copies().join(slot.to_string())
     }
 
+    /// Where the repository of the copy that `node` holds goes, if it has commits of its own.
+    pub(crate) fn kept_repository(&self, node: &Node) -> PathBuf {
+        self.own().join(format!("commits/{}-{}.git", node.id, files::timestamp()))
+    }
+
     /// Where the append of a `write` step began.
     pub(crate) fn append_mark(&self, node: &Node) -> PathBuf {
         self.own().join(format!("appends/{}", node.id))

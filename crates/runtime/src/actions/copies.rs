@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -126,6 +127,7 @@ pub(super) fn fork(
             }
             Filling::Current(earlier) => {
                 let now = store.snapshot(source.place(), &tools.not_work, &commit)?;
+                let bare_folders = store.bare_folders();
                 let (base, files) = match earlier {
                     None => (now.clone(), now),
                     Some(earlier) => {
@@ -136,7 +138,10 @@ pub(super) fn fork(
                         }
                     }
                 };
-                (store.fill_copy(&top, &files, &tools.not_work)?, base)
+                let folder = store.fill_copy(&top, &files, &tools.not_work)?;
+                // An earlier step may have made one for this step to fill. Its own edits may be in the way.
+                bare_folders.iter().for_each(|bare| drop(std::fs::create_dir(folder.join(bare))));
+                (folder, base)
             }
         };
         if let Some(data) = data {
@@ -154,20 +159,23 @@ pub(super) fn seal(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Ta
     let (id, top, merges, base) =
         (node.id, tools.dir.private_copy(copy.slot), copy.merges, commit_id(&copy.base)?);
     let written: Vec<String> = written_under(subject.state, node).into_keys().collect();
-    let folder = copy.folder.clone();
+    let (folder, kept) = (copy.folder.clone(), tools.dir.kept_repository(node));
     let commit = NewCommit { parent: Some(base.clone()), ..commit_for(node, "after") };
     Ok(Box::pin(async move {
         // The copy goes to another step next, so nothing of this one may still be writing there.
         tools.end_background(Some(id)).await;
         let (outcome, notices) = blocking(move || {
             let mut store = lock(&tools.store);
-            let (tip, notices) =
+            let (tip, mut notices) =
                 match store.seal(&top, &tools.not_work, merges.then_some(&written), &commit) {
                     Ok(sealed) => (sealed.tip.clone(), unmerged(&sealed, &folder, &tools.dir)),
                     // Whatever a reader did to its copy, its answer stands.
                     Err(_) if !merges => (base.clone(), Vec::new()),
                     Err(error) => return Err(error.into()),
                 };
+            if merges {
+                notices.extend(keep_commits(&top.join(".git"), &kept)?);
+            }
             let mut edited = if merges { Vec::new() } else { store.changed_paths(&base, &tip)? };
             edited.truncate(MAX_NAMED);
             Ok((ActionOutcome::Sealed { tip: tip.to_string(), discarded: edited }, notices))
@@ -178,6 +186,25 @@ pub(super) fn seal(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Ta
         }
         Ok(outcome)
     }))
+}
+
+/// A copy's repository only borrows objects and has no reflog, until something is committed or
+/// stashed there. Then it is kept, since only files come back at a join.
+fn keep_commits(git_dir: &Path, kept: &Path) -> Result<Option<String>, Error> {
+    let stores_objects =
+        |(path, kind): &(PathBuf, FileType)| kind.is_file() && !path.starts_with("info");
+    if !git_dir.join("logs").is_dir()
+        || !files::walk(&git_dir.join("objects"), |_| true)
+            .is_ok_and(|all| all.iter().any(stores_objects))
+    {
+        return Ok(None);
+    }
+    kept.parent().map_or(Ok(()), files::create_dir)?;
+    files::copy_tree(git_dir, kept, kept)?;
+    Ok(Some(format!(
+        "its files are merged, but not its commits, branches or stashes: `git fetch` those from {}",
+        kept.display()
+    )))
 }
 
 /// Warnings of what a copy held that no join brings back. The workspace is at `folder` in it.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use lanework_agents::REDACTED;
 use lanework_engine::{ActionOutcome, CallEnding, CommandEnd};
-use lanework_types::{Failure, FailureKind};
+use lanework_types::{Activity, Failure, FailureKind};
 use lanework_workflow::StepKind;
 
 use super::command::{self, Script, Shown};
@@ -23,6 +24,12 @@ pub(super) fn command(tools: Arc<Tools>, subject: Subject, link: Link) -> Result
         .unwrap_or_default();
     let log = tools.dir.command_log(subject.node, &subject.node.work.calls_started.to_string());
     let (text, cwd) = (run.command.clone(), subject.work_dir.to_owned());
+    let is_in_a_copy = subject.state.lineage(subject.node).any(|outer| outer.copy().is_some());
+    let aside = if is_in_a_copy {
+        "\n(it ran in a private copy, which lacks the files that git ignores)"
+    } else {
+        ""
+    };
     Ok(Box::pin(async move {
         // Later steps are given its path, so it exists even if nothing is printed.
         command::open_log(&log)?;
@@ -32,11 +39,19 @@ pub(super) fn command(tools: Arc<Tools>, subject: Subject, link: Link) -> Result
             &link,
         )
         .await?;
+        if ran.stdout.contains(REDACTED) {
+            let text =
+                format!("later steps get its output with {REDACTED} in place of any credential");
+            link.show(Activity::Notice { text }).await;
+        }
         let ending = match ran.exit.is_success() {
             // It may have trapped the signal, so even exit 0 does not say that it got to its end.
             _ if ran.stopped => CallEnding::Cancelled,
             true => CallEnding::Success,
-            false => CallEnding::Failed(Failure::retriable(FailureKind::Command, ran.complaint())),
+            false => CallEnding::Failed(Failure::retriable(
+                FailureKind::Command,
+                ran.complaint() + aside,
+            )),
         };
         ran.child.finish().await?;
         Ok(ActionOutcome::Ran(CommandEnd {

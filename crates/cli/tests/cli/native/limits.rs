@@ -169,3 +169,13 @@ fn steps_that_never_wait_cannot_shut_out_a_stop() {
     w.lanework("stop").exits(0);
     running.exits(3);
 }
+
+#[test]
+fn a_credential_that_a_command_prints_is_withheld_with_a_warning() {
+    let w = flow(
+        r#"steps: [{ id: a, run: printenv MY_KEY }, { id: b, write: got, text: "{{ steps.a.stdout }}" }]"#,
+        "",
+    );
+    w.start("").env("MY_KEY", "Abc123Def456").exits(0).says("in place of any credential");
+    assert_eq!(w.project.read("got"), "[redacted]\n");
+}

@@ -158,3 +158,27 @@ fn appends_to_one_file_are_joined_in_item_order() {
     w.start("").exits(0);
     assert_eq!(w.project.read("notes.md"), "first\na\nb\nc\n");
 }
+
+#[test]
+fn a_branch_finds_an_empty_folder_and_its_commits_are_kept() {
+    let w = flow(
+        r#"
+        steps:
+          - { id: prepare, run: mkdir -p out/deep }
+          - id: all
+            parallel:
+              - { id: plain, run: echo x > out/deep/x && git add -A }
+              - { id: aside, run: "git checkout -qb side && echo precious > y && git add y && git commit -qm y && git checkout -q -" }"#,
+        "",
+    );
+    w.commit_all();
+    let ran = w.start("").exits(0);
+    assert_eq!(w.project.read("out/deep/x"), "x\n");
+    let kept: Vec<_> =
+        ran.stdout.split_whitespace().filter(|word| word.ends_with(".git")).collect();
+    assert_eq!(kept.len(), 1, "{ran}");
+    assert_eq!(
+        w.shell(&format!("git fetch -q {} side && git show FETCH_HEAD:y", kept[0])).exits(0).stdout,
+        "precious\n"
+    );
+}
