@@ -34,7 +34,7 @@ pub struct Status {
     pub directory: PathBuf,
     pub workspace: PathBuf,
     pub output_dir: Option<PathBuf>,
-    /// What the `stop` step that ended the run as done had to say.
+    /// The last word of a run that is done: its `stop` step's, or else its output named `message`.
     pub message: Option<String>,
     pub outputs: Option<serde_json::Value>,
     /// The steps that hold no others, in the workflow's order. Their costs add up to the run's.
@@ -182,7 +182,8 @@ impl Status {
             elapsed_ms: state.elapsed_ms(root),
             directory: dir.root().to_owned(),
             workspace: launch.workspace(dir),
-            message: state.conclusion().map(String::from),
+            message: (state.conclusion().or_else(|| state.outputs()?.get("message")?.as_str()))
+                .map(|text| text.trim_end().into()),
             outputs: state.outputs().cloned(),
             output_dir: state.session().output_dir.clone(),
             steps,

@@ -3,7 +3,7 @@
 use console::style;
 use lanework_engine::{Ending, Halt, Overrun};
 use lanework_runtime::{OpenQuestion, RunState, Status, StepState, StepStatus};
-use lanework_types::{Spend, text};
+use lanework_types::{FailureKind, Spend, text};
 
 use super::table::{Align, Table};
 use super::{duration, path, plural, quoted, safe, sentence, wrapped};
@@ -29,11 +29,23 @@ pub fn ending(status: &Status, ending: Option<&Ending>) -> String {
     let held = |word: &str| style(word.to_owned()).yellow().bold();
     let verdict = match ending {
         Some(Ending::Done) => done(status),
-        Some(Ending::Failed { .. }) => format!(
-            "{} {}\nOnce that is mended: {resume}",
-            style("Failed.").red().bold(),
-            quoted(reason, "")
-        ),
+        Some(Ending::Failed { step, failure }) => {
+            let next = match status
+                .steps
+                .iter()
+                .find(|failed| failed.id == *step)
+                .and_then(|failed| failed.kind)
+            {
+                Some("stop") => format!(
+                    "To try it all again, repeat the command with --start-new. To test only this step again: {resume}"
+                ),
+                _ if failure.kind == FailureKind::Budget => {
+                    format!("Once that budget is raised: {resume}")
+                }
+                _ => format!("Once that is mended: {resume}"),
+            };
+            format!("{} {}\n{next}", style("Failed.").red().bold(), quoted(reason, ""))
+        }
         Some(Ending::OutOfBudget(exceeded)) => {
             let flag = if let Overrun::Time { .. } = exceeded.overrun {
                 "--max-time SECONDS"
@@ -105,12 +117,19 @@ fn body(status: &Status) -> String {
             safe(&open.id)
         )
     });
-    let outputs = status.outputs.iter().filter_map(|outputs| outputs.as_object()).flatten().map(
-        |(name, value)| {
+    let outputs = status
+        .outputs
+        .iter()
+        .filter_map(|outputs| outputs.as_object())
+        .flatten()
+        .filter(|(_, value)| {
+            value.as_str().map(str::trim_end) != status.message.as_deref()
+                || status.message.is_none()
+        })
+        .map(|(name, value)| {
             let value = value.as_str().map_or_else(|| value.to_string(), String::from);
             format!("Output:    {} = {}\n", safe(name), text::one_line(&value, 200))
-        },
-    );
+        });
     [steps(status), total(status), by_model(status), places(status)]
         .into_iter()
         .chain(outputs)

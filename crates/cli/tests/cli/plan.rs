@@ -336,3 +336,17 @@ fn bad_usage_starts_nothing() {
     plan(&w, "--arbiter no-such-model").exits(1).says("no-such-model");
     assert_eq!(run_count(&w), 0);
 }
+
+#[test]
+fn another_workflow_can_use_it_and_go_on_even_where_tasks_is_a_link() {
+    let w = crew("");
+    w.shell("mkdir -p docs/t && ln -s docs/t tasks").exits(0);
+    w.lanework("init plan p").exits(0);
+    w.workflow(
+        r#"steps:
+          - { id: u, use: p, with: { task: Add a cache, name: cache } }
+          - { id: next, write: next.txt, text: "{{ steps.u.outcome }} {{ steps.u.plan }}" }"#,
+    );
+    w.start("--unattended").exits(0).never_says("warning");
+    assert_eq!(w.project.read("next.txt"), "clean docs/t/cache/plan.md");
+}
