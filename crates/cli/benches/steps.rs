@@ -37,7 +37,7 @@ fn main() {
     for (who, access) in [("reader", "read"), ("writer", "write")] {
         let [few, many] = [ITEMS, MANY_ITEMS].map(|items| for_each(items, access).seconds_a_step);
         let growth = many / few;
-        println!("{growth:6.2}  a {who} of {MANY_ITEMS} / a {who} of {ITEMS} (target: about 1)");
+        println!("{growth:6.2}  a {who} of {MANY_ITEMS} / a {who} of {ITEMS} (target: at most 1)");
     }
 }
 

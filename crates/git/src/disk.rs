@@ -24,6 +24,7 @@ pub(crate) struct Disk {
     next_name: u64,
     objects: Vec<Staged>,
     pointers: Vec<Staged>,
+    overwrites: Vec<(PathBuf, String)>,
     /// Directories with entries that the batch relies on and that may not have been synced.
     directories: BTreeSet<PathBuf>,
 }
@@ -44,7 +45,16 @@ impl Disk {
             .and_then(|()| File::open(&staging))
             .map_err(|cause| Error::io("create", &staging, cause))?;
         let (objects, pointers, root) = (Vec::new(), Vec::new(), root.to_owned());
-        Ok(Disk { root, staging, staging_handle, next_name: 0, objects, pointers, directories })
+        Ok(Disk {
+            root,
+            staging,
+            staging_handle,
+            next_name: 0,
+            objects,
+            pointers,
+            overwrites: Vec::new(),
+            directories,
+        })
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -90,6 +100,13 @@ impl Disk {
         Ok(())
     }
 
+    /// Stages new text, of the same length, for a branch. That moves at every step, so it is spared
+    /// a new file and two syncs: one small write cannot be torn, and after a power cut the branch
+    /// at worst lags behind commits that are all there.
+    pub(crate) fn stage_overwrite(&mut self, name: &str, text: String) {
+        self.overwrites.push((self.root.join(name), text));
+    }
+
     /// Has the batch sync the name of a file whose writer may have been killed before it could.
     pub(crate) fn rely_on(&mut self, file: &Path) {
         let inside = file.ancestors().skip(1).take_while(|parent| parent.starts_with(&self.root));
@@ -109,6 +126,12 @@ impl Disk {
             self.sync(self.directories.iter().collect())?;
             self.directories.clear();
         }
+        for (path, text) in std::mem::take(&mut self.overwrites) {
+            let opened = File::options().write(true).create(true).truncate(false).open(&path);
+            opened
+                .and_then(|mut file| file.write_all(text.as_bytes()))
+                .map_err(|cause| Error::io("write", &path, cause))?;
+        }
         Ok(())
     }
 
@@ -116,6 +139,7 @@ impl Disk {
     pub(crate) fn discard(&mut self) {
         self.objects.clear();
         self.pointers.clear();
+        self.overwrites.clear();
         // The failure that led here is the one to report, and the next owner clears up again.
         let _ = clear(&self.staging);
     }

@@ -66,11 +66,16 @@ pub(crate) fn read(disk: &Disk, name: &str) -> Result<Option<CommitId>> {
 
 /// Points `name` at `id` when the batch is published. If it is a branch, HEAD follows.
 pub(crate) fn stage(disk: &mut Disk, name: &str, id: ObjectId) -> Result<()> {
-    stage_if_different(disk, name, &format!("{id}\n"))?;
-    if name.starts_with("refs/heads/") {
-        stage_if_different(disk, "HEAD", &format!("ref: {name}\n"))?;
+    let text = format!("{id}\n");
+    if !name.starts_with("refs/heads/") {
+        return stage_if_different(disk, name, &text);
     }
-    Ok(())
+    if read_text(disk, name)?.is_some_and(|old| old.len() == text.len()) {
+        disk.stage_overwrite(name, text);
+    } else {
+        disk.stage_pointer(name, &text)?;
+    }
+    stage_if_different(disk, "HEAD", &format!("ref: {name}\n"))
 }
 
 fn stage_if_different(disk: &mut Disk, name: &str, text: &str) -> Result<()> {

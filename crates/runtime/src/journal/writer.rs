@@ -3,7 +3,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use lanework_engine::Moment;
+use lanework_engine::{Event, Moment};
 use rusqlite::{Connection, TransactionBehavior, params};
 use rustix::process::{Signal, getpid, kill_process};
 
@@ -24,6 +24,8 @@ pub(crate) struct Writer {
     tip: Tip,
     pending: Vec<Row>,
     pending_bytes: usize,
+    /// Something is queued that a decision may follow from.
+    is_urgent: bool,
     letters_read: i64,
     crash: Option<Crash>,
 }
@@ -85,6 +87,7 @@ impl Writer {
             tip,
             pending: Vec::new(),
             pending_bytes: 0,
+            is_urgent: false,
             letters_read: 0,
             crash: Crash::asked(around),
         })
@@ -98,6 +101,8 @@ impl Writer {
         let is_fact = !matches!(entry, Entry::Activity { .. });
         let checksum = is_fact.then(|| checksum(self.tip.checksum, seq, at, &body));
         self.tip = Tip { seq, checksum: checksum.unwrap_or(self.tip.checksum), ..self.tip };
+        self.is_urgent |=
+            is_fact && !matches!(entry, Entry::Event(Event::ConversationOpened { .. }));
         self.pending_bytes += body.len();
         self.pending.push(Row { seq, at, body, checksum });
         Ok(Record { seq, at, entry })
@@ -113,7 +118,7 @@ impl Writer {
 
     /// Whether something is queued that should not wait for more activity to join it.
     pub(crate) fn is_due(&self) -> bool {
-        self.pending_bytes > 1 << 20 || self.pending.iter().any(|row| row.checksum.is_some())
+        self.pending_bytes > 1 << 20 || self.is_urgent
     }
 
     /// Writes and syncs all that is queued, or none of it.
@@ -156,7 +161,7 @@ impl Writer {
         }
         transaction.commit()?;
         self.pending.clear();
-        self.pending_bytes = 0;
+        (self.pending_bytes, self.is_urgent) = (0, false);
         Ok(())
     }
 
