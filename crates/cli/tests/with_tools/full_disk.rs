@@ -13,6 +13,9 @@ tests! {
 const RUN: &str = "lanework hank.json data --agent exec:stub -o results";
 /// Fills the disk if the moment, `$1`, is the one that the test chose, and only once.
 const FILL: &str = r#"[ "$1" = "$MOMENT" ] && mkdir "$OUT/filled" 2>/dev/null || exit 0
+# A write that was still due would find the disk full first, and rightly cut the agent off.
+state=../.hankweave/state.json
+[ "$1" != agent ] || until grep finalCost $state | grep -q '"currentCost":0.25'; do sleep 0.01; done
 cat /dev/zero > "$LANEWORK_HOME/filler" 2>/dev/null
 [ "$1" != speaking ] || echo reply"#;
 
