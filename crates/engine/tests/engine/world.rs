@@ -259,18 +259,14 @@ impl World {
         assert!(self.running.insert(id, running).is_none(), "two actions of one step at once");
     }
 
-    /// Lets one thing happen. Of those that are due together, any may come first.
+    /// Lets one thing happen.
     fn wait(&mut self, wake_ms: Option<u64>) -> Result<(), Crash> {
         if self.state.halt().is_none() && self.dice.f64() < self.faults.signal {
             self.record(Event::HaltRequested(Halt::Signal(2)));
             return Ok(());
         }
-        let mut due: Vec<_> =
-            self.running.iter().map(|(&node, running)| (running.due_ms, Some(node))).collect();
-        due.extend(wake_ms.map(|ms| (ms, None)));
-        self.dice.shuffle(&mut due);
-        let (due_ms, node) =
-            due.into_iter().min_by_key(|(ms, _)| *ms).expect("the engine waits for nothing");
+        let running = self.running.iter().map(|(&node, running)| (running.due_ms, node));
+        let (due_ms, node) = first_due(running, wake_ms, &mut self.dice);
         self.clock_ms = self.clock_ms.max(due_ms);
         let event = node.map_or(Event::Tick, |node| self.progress(node));
         self.may_crash()?;
@@ -378,4 +374,17 @@ impl Journal for World {
         self.record(event);
         Ok(())
     }
+}
+
+/// When the next thing happens, and to which node unless it is the engine's wake-up. Of those that
+/// are due together, any may come first.
+pub fn first_due(
+    running: impl Iterator<Item = (u64, NodeId)>,
+    wake_ms: Option<u64>,
+    dice: &mut Rng,
+) -> (u64, Option<NodeId>) {
+    let mut due: Vec<_> = running.map(|(ms, node)| (ms, Some(node))).collect();
+    due.extend(wake_ms.map(|ms| (ms, None)));
+    dice.shuffle(&mut due);
+    due.into_iter().min_by_key(|(ms, _)| *ms).expect("the engine waits for nothing")
 }

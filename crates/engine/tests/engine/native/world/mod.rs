@@ -206,7 +206,7 @@ impl World {
         *count = self.journal.len();
     }
 
-    /// Lets one thing happen. Of those that are due together, any may come first.
+    /// Lets one thing happen.
     fn wait(&mut self, wake_ms: Option<u64>) -> Result<(), Crash> {
         if self.dice.f64() < self.faults.halt {
             let halt = self.dice.choice([Halt::Drain, Halt::Pause, Halt::Stop, Halt::Signal(2)]);
@@ -221,12 +221,8 @@ impl World {
             self.answer(node);
             return Ok(());
         }
-        let mut due: Vec<_> =
-            self.running.iter().map(|(&node, running)| (running.due_ms, Some(node))).collect();
-        due.extend(wake_ms.map(|ms| (ms, None)));
-        self.dice.shuffle(&mut due);
-        let (due_ms, node) =
-            due.into_iter().min_by_key(|(ms, _)| *ms).expect("the engine waits for nothing");
+        let running = self.running.iter().map(|(&node, running)| (running.due_ms, node));
+        let (due_ms, node) = crate::world::first_due(running, wake_ms, &mut self.dice);
         self.clock_ms = self.clock_ms.max(due_ms);
         let event = node.map_or(Event::Tick, |node| self.progress(node));
         self.may_crash()?;
