@@ -27,8 +27,8 @@ mod wording;
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use load::{load, locate};
 pub use model::*;
-pub use native::workflow_schema;
-pub use options::{Environment, Loaded, Overrides, Requirements, Settings, overlay};
+pub use native::{TASK_FIELDS, workflow_schema};
+pub use options::{Environment, Loaded, Overrides, Requirements, Settings, TaskFlags, overlay};
 
 /// The folder of the workspace through which agents see the run's data.
 pub const DATA_FOLDER: &str = "read_only_data_source";

@@ -43,6 +43,9 @@ pub const MAX_DATA_NESTING: usize = 40;
 /// Used workflows and their templates and schemas, counted at each use.
 pub const MAX_INLINED_BYTES: usize = 64 << 20;
 pub const MAX_AGENTS: u32 = 10_000;
+pub const MAX_LANES: u32 = 256;
+/// Attempts at one task.
+pub const MAX_ROUNDS: u32 = 20;
 
 pub const MAX_TEMPLATE_BYTES: usize = 1 << 20;
 /// Blocks inside each other, counting each `elif` as one.

@@ -110,6 +110,7 @@ fn read(
         steps: content.steps,
         native: content.native,
     };
+    native::check_flags(report, &overrides.tasks, &workflow);
     let required_env = content.required_env;
     Some(Loaded {
         workflow,

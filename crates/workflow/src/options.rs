@@ -31,6 +31,17 @@ pub struct Overrides {
     /// A model for each named role. It wins even over `model`.
     pub role_models: BTreeMap<String, String>,
     pub max_agents: Option<u32>,
+    pub tasks: TaskFlags,
+}
+
+/// The flags that win over what every `tasks` step says.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskFlags {
+    pub lanes: Option<u32>,
+    pub gate: Option<String>,
+    pub into: Option<String>,
+    pub push: bool,
 }
 
 /// What becomes of a required environment variable or program that is missing.

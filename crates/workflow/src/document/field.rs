@@ -244,11 +244,9 @@ impl<'a> Field<'a> {
         Some(Object::new(self, self.members()?, shape))
     }
 
-    /// An object of which only `keys` are read, with no word about the others.
-    pub(crate) fn object_in_part(self, keys: &[&'static str]) -> Option<Object<'a>> {
-        let mut members = self.members()?;
-        members.retain(|member| keys.contains(&member.key));
-        Some(Object::new(self, members, Shape::strict(keys)))
+    /// An object with no keys, whose problems are reported here.
+    pub(crate) fn as_empty_object(self) -> Object<'a> {
+        Object::new(self, Vec::new(), Shape::strict(&[]))
     }
 
     /// A loose object whose other keys depend on the word under `tag`, and that word.

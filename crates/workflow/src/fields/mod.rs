@@ -95,18 +95,26 @@ pub(crate) fn agent_count(field: Field) -> Option<u32> {
     field.whole(1..=MAX_AGENTS)
 }
 
-/// `onFailure` with its `retryConfig`.
-pub(crate) fn on_failure(step: &Object) -> Option<OnFailure> {
+pub(crate) fn retry_config<'a>(step: &Object<'a>) -> Option<Object<'a>> {
     const RETRY: Shape = Shape::loose(&["maxAttempts", "delayMs", "maxDelayMs"]);
-    let config = step.read("retryConfig", |field| field.object(RETRY));
+    step.read("retryConfig", |field| field.object(RETRY))
+}
+
+pub(crate) fn retry(config: Option<&Object>, default_retries: u32) -> Retry {
     let setting = |key, range, default| {
-        config.as_ref().and_then(|config| config.get(key)?.whole(range)).unwrap_or(default)
+        config.and_then(|config| config.get(key)?.whole(range)).unwrap_or(default)
     };
-    let retry = OnFailure::Retry(Retry {
-        max_retries: setting("maxAttempts", 1..=10, 3),
+    Retry {
+        max_retries: setting("maxAttempts", 1..=10, default_retries),
         delay_ms: setting("delayMs", 0..=60_000, 1000).into(),
         max_delay_ms: setting("maxDelayMs", 0..=600_000, 60_000).into(),
-    });
+    }
+}
+
+/// `onFailure` with its `retryConfig`.
+pub(crate) fn on_failure(step: &Object) -> Option<OnFailure> {
+    let config = retry_config(step);
+    let retry = OnFailure::Retry(retry(config.as_ref(), 3));
     let choices = [("abort", OnFailure::Abort), ("retry", retry), ("ignore", OnFailure::Ignore)];
     let policy = if step.mentions("onFailure") {
         step.get("onFailure")?.choice(&choices)?

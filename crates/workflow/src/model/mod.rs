@@ -4,6 +4,7 @@
 //! variants. Every path in it is absolute, except those under the workspace.
 
 mod native;
+mod tasks;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use lanework_types::Usd;
 use serde::{Deserialize, Serialize};
 
 pub use self::native::*;
+pub use self::tasks::*;
 use crate::template::{Expression, Template};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +71,7 @@ pub enum StepKind {
     Parallel(ParallelStep),
     ForEach(ForEachStep),
     Use(UseStep),
+    Tasks(Box<TasksStep>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -259,6 +262,7 @@ impl Step {
             | StepKind::Parallel(ParallelStep { steps, .. })
             | StepKind::ForEach(ForEachStep { steps, .. })
             | StepKind::Use(UseStep { steps, .. }) => steps,
+            StepKind::Tasks(tasks) => &tasks.crew,
             StepKind::Agent(_)
             | StepKind::Run(_)
             | StepKind::Write(_)
@@ -271,6 +275,13 @@ impl Step {
     pub fn agent(&self) -> Option<&AgentStep> {
         match &self.kind {
             StepKind::Agent(agent) => Some(agent),
+            _ => None,
+        }
+    }
+
+    pub fn tasks(&self) -> Option<&TasksStep> {
+        match &self.kind {
+            StepKind::Tasks(tasks) => Some(tasks),
             _ => None,
         }
     }
@@ -289,6 +300,8 @@ impl Step {
             StepKind::Agent(agent) => Some(agent.extras.access),
             StepKind::Run(run) => Some(run.access),
             StepKind::Write(_) => Some(Access::Write),
+            // Its agents work in lanes, and what they make arrives as commits.
+            StepKind::Tasks(_) => None,
             _ => self.children().iter().filter_map(Step::access).max(),
         }
     }
@@ -309,6 +322,7 @@ impl StepKind {
             StepKind::Parallel(_) => "parallel",
             StepKind::ForEach(_) => "forEach",
             StepKind::Use(_) => "use",
+            StepKind::Tasks(_) => "tasks",
         }
     }
 }

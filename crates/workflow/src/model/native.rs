@@ -15,6 +15,9 @@ pub struct Native {
     pub outputs: Outputs,
     /// The most agents that may be live at once.
     pub max_agents: u32,
+    /// Nobody chose `max_agents`, so it gives way to the lanes of a `tasks` step.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub max_agents_yields: bool,
     /// Globs of the files that checkpoints hold from the start.
     pub checkpointed: Vec<String>,
 }

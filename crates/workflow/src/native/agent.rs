@@ -39,7 +39,7 @@ impl File<'_, '_> {
         let at = At::Start(index);
         step.read("type", |field| field.word(&["codon"]));
         let brief = self.brief(step, at);
-        let (role_name, role) = self.role(step, index);
+        let (role_name, role) = self.role(step, &self.outline.nodes[index].id);
         let model = self.model(&role_name, &role, step, within);
         let access = steps::access(step);
         let view = self.view(step, access, at);
@@ -103,9 +103,9 @@ impl File<'_, '_> {
     }
 
     /// The name of the step's role, and its settings after every layer below the flags.
-    fn role(&self, step: &Object, index: usize) -> (String, Role) {
+    pub(super) fn role(&self, step: &Object, default: &str) -> (String, Role) {
         let written = step.read("role", |field| Some((field, field.non_empty_text()?)));
-        let name = written.map_or(self.outline.nodes[index].id.as_str(), |(_, name)| name);
+        let name = written.map_or(default, |(_, name)| name);
         let tables = || self.loader.roles.iter().rev().chain([&self.loader.context.config.roles]);
         let declared = tables().filter_map(|roles| roles.get(name).cloned());
         let role = Role::built_in(name, step.field.site).into_iter().chain(declared);
@@ -121,7 +121,13 @@ impl File<'_, '_> {
         (name.to_owned(), role.unwrap_or_default().under(Role::read(step)))
     }
 
-    fn model(&mut self, name: &str, role: &Role, step: &Object, within: Within) -> Option<Model> {
+    pub(super) fn model(
+        &mut self,
+        name: &str,
+        role: &Role,
+        step: &Object,
+        within: Within,
+    ) -> Option<Model> {
         let (report, context) = (self.loader.report, &self.loader.context);
         let site = step.get("model").or(step.get("id")).unwrap_or(step.field).site;
         let default = Named { name: DEFAULT_MODEL.to_owned(), site };
@@ -255,7 +261,7 @@ impl File<'_, '_> {
     }
 
     /// A run has one global system prompt, so that of a used file goes into each of its steps.
-    fn under_global_prompt(&self, own: Option<Prompt>, step: Field) -> Option<Prompt> {
+    pub(super) fn under_global_prompt(&self, own: Option<Prompt>, step: Field) -> Option<Prompt> {
         let Some(global) = self.system_prompt.as_deref() else { return own };
         self.loader.files.inline(0, step)?;
         let own = match own {

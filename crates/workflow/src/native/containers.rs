@@ -1,5 +1,6 @@
 //! The steps that hold others: `loop`, `parallel` and `forEach`.
 
+use super::keys::Kind;
 use super::outline::At;
 use super::{File, Within, names};
 use crate::document::{Field, Object, Value};
@@ -31,6 +32,7 @@ impl File<'_, '_> {
     }
 
     pub(super) fn parallel(&mut self, step: &Object, inner: Within) -> Option<StepKind> {
+        let inner = Within { at_once: Some(Kind::Parallel), ..inner };
         let steps = self.steps(step.get("parallel"), inner);
         self.loader.widest = self.loader.widest.max(u32::try_from(steps.len()).ok()?);
         Some(StepKind::Parallel(ParallelStep { steps, shared: is_shared(step) }))
@@ -44,7 +46,8 @@ impl File<'_, '_> {
         let limit = step.read("limit", fields::agent_count).unwrap_or(DEFAULT_LIMIT);
         self.loader.widest = self.loader.widest.max(limit);
         let (name, shared) = (step.read("as", alias), is_shared(step));
-        let steps = self.steps(step.require("steps", "[ … ]"), inner);
+        let at_once = (limit > 1).then_some(Kind::ForEach).or(inner.at_once);
+        let steps = self.steps(step.require("steps", "[ … ]"), Within { at_once, ..inner });
         Some(StepKind::ForEach(ForEachStep { items: items?, name, limit, steps, shared }))
     }
 }

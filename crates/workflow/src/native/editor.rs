@@ -3,14 +3,14 @@
 use serde_json::{Map, Value, json};
 
 use super::keys::{self, Key, Kind, MARKERS};
-use super::{WORKSPACES, inputs, leaves};
+use super::{WORKSPACES, inputs, leaves, tasks};
 use crate::fields::roles::EFFORTS;
-use crate::limits::MAX_ITERATIONS;
+use crate::limits::{MAX_ITERATIONS, MAX_LANES, MAX_ROUNDS};
 
 /// The JSON Schema of a native workflow file.
 pub fn workflow_schema() -> Value {
     let mut definitions = Map::new();
-    for group in [values(), words(), budgets(), parts()] {
+    for group in [values(), words(), budgets(), parts(), task_parts()] {
         definitions.extend(group.as_object().cloned().unwrap_or_default());
     }
     definitions.extend(Kind::ALL.map(|kind| (step_name(kind), step(kind))));
@@ -146,5 +146,20 @@ fn parts() -> Value {
         "expectations": { "type": "array", "items": expectation },
         "retryConfig": { "type": "object", "properties": properties(keys::RETRY) },
         "requirements": { "type": "object", "properties": properties(keys::REQUIREMENTS) },
+    })
+}
+
+fn task_parts() -> Value {
+    let up_to = |most: u32| json!({ "type": ["string", "integer"], "minimum": 1, "maximum": most });
+    let listed = closed(properties(keys::LISTED_TASK), &["id", "title"]);
+    json!({
+        "tasks": closed(properties(keys::TASKS_SETTINGS), &["from"]),
+        "taskSource": {
+            "anyOf": [{ "enum": [tasks::BOARD] }, to("text"), { "type": "array", "items": listed }],
+        },
+        "taskIds": { "anyOf": [to("scalar"), { "type": "array", "items": to("scalar") }] },
+        "lanes": up_to(MAX_LANES),
+        "rounds": up_to(MAX_ROUNDS),
+        "member": closed(properties(keys::member()), &[]),
     })
 }

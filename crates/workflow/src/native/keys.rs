@@ -203,6 +203,58 @@ const USE: &[Key] = keys![
     "budget" containerBudget "Limits for it. The lower of these and its own apply.",
 ];
 
+const TASKS: &[Key] = keys![
+    "tasks" tasks "Works tasks in parallel lanes: each is proved, reviewed and landed.",
+    "budget" plainBudget "Limits for all tasks together.",
+];
+
+pub(super) const TASKS_SETTINGS: &[Key] = keys![
+    "from" taskSource "`board`, or an expression or a list that gives the tasks.",
+    "only" taskIds "The ids of the board's tasks to work, in a list or between spaces. A template.",
+    "charter" scalar "The path of a charter. A template.",
+    "into" scalar "The branch to land on. By default the current one. A template.",
+    "lanes" lanes "How many tasks are built at once. 3 by default.",
+    "rounds" rounds "Attempts at a task, the last by `escalation`. 3 by default.",
+    "gate" scalar "The command that must pass before anything lands. By default LOOP.md's.",
+    "setup" scalar "A command that readies a checkout.",
+    "reviewers" texts "Commands that review each candidate before any agent does.",
+    "copy" texts "Globs of the ignored files that each checkout is given.",
+    "context" texts "Paths of files that every agent is shown, committed or not. Templates.",
+    "push" flag "Pushes each green tip, never by force.",
+    "replan" flag "Lets a builder end the step by reporting that the plan does not hold.",
+    "commandTimeout" positive "Seconds for one gate, check or other command. 3600 by default.",
+    "escalateAfter" positive "Seconds of work after which a task escalates. 14400 by default.",
+    "worker" member "Builds a task.",
+    "senior" member "Builds a task that is routed to it.",
+    "escalation" member "Builds a task in its last round.",
+    "reviewer" member "Reviews each candidate, blind to its builder's words.",
+    "security" member "Also reviews a candidate that is guarded.",
+    "scout" member "Reduces a long log for the next attempt.",
+];
+
+pub(super) const TASKS_HINTS: Hints =
+    &[("lanes", &["limit", "concurrency"]), ("into", &["branch", "target"]), ("from", &["source"])];
+
+pub(super) const LISTED_TASK: &[Key] = keys![
+    "id" text "Names the task, in its commit too.",
+    "title" text "What to do, in one line.",
+    "brief" text "What to do, and how to tell that it is done.",
+    "files" texts "The files that it will change. Tasks that share one never run together.",
+    "after" texts "The ids of the tasks that must land first.",
+];
+
+const MEMBER: &[Key] = keys![
+    "agent" textOrFile "Replaces the role's built-in prompt. A template, which also sees `task`.",
+    "timeout" positive "Seconds for each attempt.",
+    "retryConfig" retryConfig "How often and how soon a failed call is tried again. Twice by default.",
+];
+
+/// The keys of a role in a `tasks` step.
+pub(super) fn member() -> impl Iterator<Item = &'static Key> {
+    const SHARED: &str = "model effort harness env budget appendSystemPromptFile appendSystemPromptText shimIdleTimeout";
+    MEMBER.iter().chain(AGENT.iter().filter(|key| SHARED.split(' ').any(|name| name == key.name)))
+}
+
 const GROUP: &[Key] = keys![
     "steps" steps "Steps in order, as one step.",
     "budget" containerBudget "Limits for these steps together.",
@@ -220,6 +272,7 @@ pub(super) enum Kind {
     Parallel,
     ForEach,
     Use,
+    Tasks,
     Group,
 }
 
@@ -235,14 +288,15 @@ pub(super) const MARKERS: &[(&str, Kind)] = &[
     ("parallel", Kind::Parallel),
     ("forEach", Kind::ForEach),
     ("use", Kind::Use),
+    ("tasks", Kind::Tasks),
     ("promptFile", Kind::Agent),
     ("promptText", Kind::Agent),
 ];
 
 impl Kind {
-    pub(super) const ALL: [Kind; 11] = {
+    pub(super) const ALL: [Kind; 12] = {
         use Kind::*;
-        [Agent, Run, Write, Ask, Value, Stop, Loop, Parallel, ForEach, Use, Group]
+        [Agent, Run, Write, Ask, Value, Stop, Loop, Parallel, ForEach, Use, Tasks, Group]
     };
 
     /// Beside those of every step. The first names the kind.
@@ -258,6 +312,7 @@ impl Kind {
             Kind::Parallel => PARALLEL,
             Kind::ForEach => FOR_EACH,
             Kind::Use => USE,
+            Kind::Tasks => TASKS,
             Kind::Group => GROUP,
         }
     }
@@ -281,6 +336,7 @@ impl Kind {
             Kind::Loop => &["iterations"],
             Kind::ForEach => &["each"],
             Kind::Use => &["outputs"],
+            Kind::Tasks => &["landed", "parked", "replan", "branch", "tip"],
             Kind::Stop | Kind::Parallel | Kind::Group => &[],
         }
     }

@@ -16,7 +16,12 @@ pub(super) const STOPS: &[(&str, StopAs)] =
 
 impl File<'_, '_> {
     pub(super) fn run(&mut self, step: &Object, at: At) -> Option<StepKind> {
-        let command = step.read("run", command);
+        let command = step.read("run", |field| {
+            command(field, "write a command, or remove the step", |braces| {
+                let form = quote(&format!("env: {{ VALUE: \"{braces}\" }}"));
+                format!("add {form}, and write `\"$VALUE\"` here")
+            })
+        });
         let env = step.read("env", |field| self.env(field, at)).unwrap_or_default();
         let stdin = step.read("stdin", |field| self.template(field, at));
         let once = step.read("once", Field::flag).unwrap_or(false);
@@ -102,17 +107,21 @@ fn nested<'a>(step: &Object<'a>, key: &str, keys: &[&'static str]) -> Option<Obj
     Some(inner)
 }
 
-fn command(field: Field) -> Option<String> {
+/// A shell command. The fixes are for one that is blank, and for braces that look like a template.
+pub(super) fn command(
+    field: Field,
+    fix_blank: &str,
+    fix_braces: impl FnOnce(&str) -> String,
+) -> Option<String> {
     let command = field.scalar()?;
     if process::passable(field, &command, 0)?.trim().is_empty() {
-        return field.reject("the command is blank", "write a command, or remove the step");
+        return field.reject("the command is blank", fix_blank);
     }
     if let Some(span) = texts::lookalike(&command) {
-        let form = quote(&format!("env: {{ VALUE: \"{}\" }}", &command[span.clone()]));
         field.report.warn(
             field.report.within(field.site, &command, &span),
             "a command is never a template, so the shell gets these braces as they are",
-            format!("add {form}, and write `\"$VALUE\"` here"),
+            fix_braces(&command[span]),
         );
     }
     Some(command)

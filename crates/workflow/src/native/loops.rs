@@ -43,7 +43,9 @@ fn unguarded_previous<'t>(
     text: &'t Scanned,
     repeated: usize,
 ) -> Option<&'t Mention> {
-    let (At::Start(step) | At::Result(step) | At::Until(step)) = text.at else { return None };
+    let (At::Start(step) | At::Result(step) | At::Task(step) | At::Until(step)) = text.at else {
+        return None;
+    };
     let mut inside = up_to(outline, step, repeated);
     if guards(text) || inside.any(|it| outline.nodes[it].is_guarded) {
         return None;

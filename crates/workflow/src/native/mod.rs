@@ -5,6 +5,7 @@
 
 mod agent;
 mod containers;
+mod crew;
 mod editor;
 mod files;
 mod inputs;
@@ -15,15 +16,18 @@ mod names;
 mod outline;
 mod results;
 mod steps;
+mod tasks;
 mod texts;
 mod using;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+pub use self::crew::TASK_FIELDS;
 pub use self::editor::workflow_schema;
 use self::inputs::Inputs;
 use self::outline::{At, Outline};
+pub(crate) use self::tasks::check_flags;
 use crate::document::{Field, Object, Shape, Value};
 use crate::fields::roles::{self, Roles};
 use crate::fields::{self, Context, prompts, requirements};
@@ -80,6 +84,8 @@ struct Within {
     depth: usize,
     repeats: bool,
     has_dollar_limit: bool,
+    /// The kind of the nearest step that runs others beside it.
+    at_once: Option<keys::Kind>,
 }
 
 pub(crate) fn read(
@@ -130,6 +136,7 @@ pub(crate) fn read(
             inputs,
             outputs,
             max_agents: max_agents.unwrap_or(loader.widest),
+            max_agents_yields: max_agents.is_none(),
             checkpointed: keeps_all.then(|| "**".to_owned()).into_iter().collect(),
         }),
     })

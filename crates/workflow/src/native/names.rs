@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::File;
 use super::keys::{EVERY_STEP_GIVES, Kind};
 use super::outline::{At, Node, Problem, access};
 use super::texts::Scanned;
+use super::{File, TASK_FIELDS};
 use crate::Severity;
 use crate::template::scan::{Mention, Part};
 use crate::wording::{nearest, quote, suggest};
@@ -66,6 +66,7 @@ impl<'k> Checker<'k, '_, '_> {
                 outline.hides_previous(target, outline.nearest(at, Kind::Loop)?)
             }),
             ("result", At::Result(step)) => self.result(&outline.nodes[step], &mention.path),
+            ("task", At::Task(_)) => _ = self.field("`task`", &TASK_FIELDS, &mention.path),
             _ => {}
         }
     }
@@ -85,6 +86,9 @@ impl<'k> Checker<'k, '_, '_> {
         if matches!(at, At::Result(_)) {
             names.push("result");
         }
+        if matches!(at, At::Task(_)) {
+            names.push("task");
+        }
         let around = outline.around(at).into_iter();
         names.extend(around.filter_map(|outer| outline.nodes[outer].alias.as_deref()));
         names
@@ -100,6 +104,7 @@ impl<'k> Checker<'k, '_, '_> {
             "null" => "write `none`".to_owned(),
             _ if self.file.inputs.position(name).is_some() => meant("inputs"),
             _ if self.file.outline.has(name) => meant("steps"),
+            "task" => "use it only in the prompt of a role in a `tasks` step".to_owned(),
             _ => choose(name, in_scope, "use `inputs`, `steps` or `run`"),
         };
         (format!("unknown name {}", quote(name)), fix)

@@ -44,6 +44,8 @@ pub(super) enum At {
     Start(usize),
     /// Once an agent has given its result.
     Result(usize),
+    /// For the prompt of a role in this `tasks` step.
+    Task(usize),
     /// After an iteration of this loop.
     Until(usize),
     End,
@@ -93,7 +95,7 @@ impl Outline {
     pub(super) fn around(&self, at: At) -> Vec<usize> {
         match at {
             At::Input(_) | At::End => Vec::new(),
-            At::Start(step) | At::Result(step) => self.above(step).collect(),
+            At::Start(step) | At::Result(step) | At::Task(step) => self.above(step).collect(),
             At::Until(step) => std::iter::once(step).chain(self.above(step)).collect(),
         }
     }
@@ -114,7 +116,9 @@ impl Outline {
         if let Some(problem) = self.behind_each(target, apart, "steps") {
             return Some(problem);
         }
-        let (At::Start(from) | At::Result(from) | At::Until(from)) = at else { return None };
+        let (At::Start(from) | At::Result(from) | At::Task(from) | At::Until(from)) = at else {
+            return None;
+        };
         let shared: Vec<usize> = self.above(target).filter(|it| around.contains(it)).collect();
         let holds_from = target == from || around.contains(&target);
         let is_inside_from = self.above(target).any(|outer| outer == from);

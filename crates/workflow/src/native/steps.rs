@@ -67,7 +67,9 @@ impl File<'_, '_> {
         let archive = archive.map(|field| globs::list(field, Use::Archive, &self.loader.context));
         let written_budget = kind.zip(object.get("budget")).map(|(kind, field)| match kind {
             Kind::Agent => budget::of_agent(field),
-            Kind::Run | Kind::Write | Kind::Ask | Kind::Value | Kind::Stop => budget::plain(field),
+            Kind::Run | Kind::Write | Kind::Ask | Kind::Value | Kind::Stop | Kind::Tasks => {
+                budget::plain(field)
+            }
             _ => budget::of_container(field),
         });
         let written_budget = written_budget.unwrap_or_default();
@@ -78,6 +80,7 @@ impl File<'_, '_> {
             depth: within.depth + 1,
             repeats: within.repeats || kind == Some(Kind::Loop),
             has_dollar_limit: within.has_dollar_limit || budget.max_usd.is_some(),
+            ..within
         };
         let children = object.get("steps").or(object.get("parallel"));
         check_shares(&written_budget, children);
@@ -98,6 +101,7 @@ impl File<'_, '_> {
                 budget = used.budget;
                 StepKind::Use(used.step)
             }),
+            Some(Kind::Tasks) => self.tasks(&object, index, inner),
             Some(Kind::Group) => Some(StepKind::Group(self.steps(children, inner))),
             None => {
                 self.steps(Some(children?), inner);
@@ -123,10 +127,6 @@ fn classify(field: Field<'_>) -> Option<(Object<'_>, Option<Kind>)> {
     if !matches!(field.value(), Value::Object(_)) {
         return field.mismatch("an object", "write a step such as `{ id: test, run: make test }`");
     }
-    if let Some(tasks) = field.peek("tasks") {
-        tasks.error("`tasks` steps are not in this release", "use `forEach` or `parallel`");
-        return Some((field.object_in_part(&["id"])?, None));
-    }
     let mut marked: Vec<_> = MARKERS.iter().filter(|(key, _)| field.peek(key).is_some()).collect();
     marked.sort_by_key(|(_, kind)| *kind as u8);
     marked.dedup_by_key(|(_, kind)| *kind);
@@ -135,6 +135,11 @@ fn classify(field: Field<'_>) -> Option<(Object<'_>, Option<Kind>)> {
     // Keys of other kinds get a message of their own, and are never suggested.
     let mut names = keys::names(keys::STEP.iter().chain(Kind::ALL.iter().flat_map(|it| it.keys())));
     names.retain(|name| written.is_none_or(|kind| kind.has(name)) || field.peek(name).is_some());
+    let is_setting = |key: &str| {
+        written == Some(Kind::Tasks) && keys::TASKS_SETTINGS.iter().any(|it| it.name == key)
+    };
+    let settings = keys::names(keys::TASKS_SETTINGS).into_iter();
+    names.extend(settings.filter(|name| is_setting(name) && field.peek(name).is_some()));
     let errors_before = field.report.error_count();
     let object = field.object(Shape::strict(&names).with_hints(keys::STEP_HINTS))?;
     if marked.len() > 1 {
@@ -155,6 +160,11 @@ fn classify(field: Field<'_>) -> Option<(Object<'_>, Option<Kind>)> {
     for member in object.members().iter().filter(|member| !kind.has(member.key)) {
         let owners = any_of(Kind::ALL.into_iter().filter(|it| it.has(member.key)).map(Kind::word));
         let message = format!("`{}` does not go with `{}`", member.key, kind.word());
+        if is_setting(member.key) {
+            let message = format!("`{}` is beside `tasks`", member.key);
+            field.report.error(member.key_site, message, "move it inside `tasks`");
+            continue;
+        }
         let fix = if kind == Kind::Parallel && member.key == "steps" {
             "list the steps under `parallel` itself: `parallel: [ … ]`".to_owned()
         } else {

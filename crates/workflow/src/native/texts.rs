@@ -134,7 +134,7 @@ pub(super) fn lookalike(text: &str) -> Option<Range<usize>> {
     let (start, _) = text.match_indices("{{").find(|(at, _)| {
         let rest = text[at + 2..].trim_start_matches(['-', ' ']);
         let name = rest.split(|c| !super::is_name_char(c)).next();
-        name.is_some_and(|name| names::BUILT_IN.contains(&name))
+        name.is_some_and(|name| name == "task" || names::BUILT_IN.contains(&name))
     })?;
     Some(start..start + text[start..].find("}}").unwrap_or(0) + 2)
 }

@@ -8,10 +8,18 @@ const MAX_SLUG_CHARS: usize = 48;
 const HASH_DIGITS: usize = 6;
 
 pub(super) fn add_to(environment: &mut Environment) {
+    environment.add_filter("fence", fence);
     environment.add_filter("fromjson", from_json);
     environment.add_filter("slug", slug);
     environment.add_filter("head", |value: &str, chars: usize| text::head(value, chars).to_owned());
     environment.add_filter("tail", |value: &str, chars: usize| text::tail(value, chars).to_owned());
+}
+
+/// `text` as a Markdown code block that nothing in it can close.
+fn fence(text: &str, language: Option<&str>) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{}\n{}\n{fence}", language.unwrap_or(""), text.trim_end_matches('\n'))
 }
 
 fn from_json(json: &str) -> Result<Value, Error> {

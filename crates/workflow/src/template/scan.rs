@@ -10,9 +10,9 @@ use super::{ENVIRONMENT, nesting};
 use crate::wording::{nearest, quote};
 
 /// For suggestions only: the environment says what exists.
-const FILTERS: &str = "abs attr batch bool capitalize chain count default dictsort escape first \
-    float format fromjson groupby head indent int items join last length lines list lower map max \
-    min pprint reject rejectattr replace reverse round select selectattr slice slug sort split \
+const FILTERS: &str = "abs attr batch bool capitalize chain count default dictsort escape fence \
+    first float format fromjson groupby head indent int items join last length lines list lower map \
+    max min pprint reject rejectattr replace reverse round select selectattr slice slug sort split \
     string sum tail title tojson trim unique upper zip";
 const TESTS: &str = "boolean defined divisibleby endingwith equalto even false float in integer \
     iterable lower mapping none number odd sameas sequence startingwith string true undefined";

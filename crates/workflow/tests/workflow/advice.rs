@@ -97,7 +97,8 @@ fn a_used_workflow_that_ends_the_run() {
 fn bundled_workflows_have_no_warnings() {
     let mut project = Project::new();
     project.requirements = Requirements::Warn;
-    for name in ["workflows/plan", "workflows/starter", "examples/audit-and-fix"] {
+    for name in ["workflows/plan", "workflows/starter", "workflows/work", "examples/audit-and-fix"]
+    {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name);
         assert_problems(project.load_file(path.to_str().unwrap()), &[]);
     }

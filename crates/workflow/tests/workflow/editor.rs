@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::project::{Project, assert_problems, problems, with};
 
-fn repository_file(name: &str) -> std::path::PathBuf {
+pub fn repository_file(name: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name)
 }
 
@@ -39,11 +39,12 @@ fn the_schema_and_the_loader_know_the_same_keys() {
         ("parallelStep", json!({ "parallel": inner })),
         ("forEachStep", json!({ "forEach": [], "steps": inner })),
         ("useStep", json!({ "use": "none.yaml" })),
+        ("tasksStep", json!({ "tasks": { "from": "board" } })),
     ];
     let project = Project::new();
     let is_refused = |step: Value| {
         let found = problems(project.load(&json!({ "steps": [with(step, json!({ "id": "a" }))] })));
-        let refusals = ["unknown key", "does not go with", "has one kind"];
+        let refusals = ["unknown key", "does not go with", "has one kind", "is beside"];
         found.iter().any(|line| refusals.iter().any(|refusal| line.contains(refusal)))
     };
     for (name, step) in &steps {

@@ -3,8 +3,10 @@
 mod across_items;
 mod advice;
 mod codons;
+mod crew;
 mod editor;
 mod globs;
+mod implement;
 mod layers;
 mod limits;
 mod mutation;
@@ -15,3 +17,4 @@ mod prompts;
 mod rendering;
 mod sentinels;
 mod syntax;
+mod tasks;

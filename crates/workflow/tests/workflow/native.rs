@@ -59,6 +59,7 @@ fn the_root_and_an_agent_step_reach_the_model() {
         ],
         outputs: [("count".into(), Argument::Computed(count))].into(),
         max_agents: 12,
+        max_agents_yields: true,
         checkpointed: strings(&["**"]),
     };
     assert_eq!(workflow.native, Some(native));

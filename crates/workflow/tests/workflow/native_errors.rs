@@ -14,6 +14,7 @@ fn check(table: &str) {
     project.write("lib/bad.yaml", "steps:\n  - { id: a, agent: { file: bad.md } }");
     project.write("lib/bad.md", "Look at\n  {{ item }}.");
     project.write("lib/back.yaml", "steps: [{ id: b, use: ../flow.yaml }]");
+    project.write("lib/work.yaml", "steps: [{ id: w, tasks: { from: board } }]");
     project.write("schema.json", "{\n  \"required\": \"a\" }");
     project.check_rows(table, |row| {
         project.load_yaml(if row.starts_with('-') { format!("steps:\n{row}") } else { row.into() })
@@ -23,6 +24,11 @@ fn check(table: &str) {
 #[test]
 fn steps_and_roots() {
     check(include_str!("tables/native_steps.txt"));
+}
+
+#[test]
+fn tasks() {
+    check(include_str!("tables/native_tasks.txt"));
 }
 
 #[test]
