@@ -1,6 +1,7 @@
 //! Plays scripted replies and file edits, with no process and no key.
 
 mod edit;
+mod fit;
 mod script;
 
 use std::collections::BTreeSet;
@@ -13,7 +14,8 @@ use lanework_types::{Activity, Conversation, Failure, FailureKind, Spend, Usd};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use self::script::{Entry, Script, bare};
+use self::fit::bare;
+use self::script::{Entry, Script};
 use crate::classify::{classify, is_context_overflow};
 use crate::drive::{send, silence};
 use crate::files::{self, Transcript};
@@ -37,13 +39,16 @@ impl Rehearsal {
     }
 
     fn entry(&self, call: &Call) -> Result<&Entry, Failure> {
-        self.script.entry(&call.step, &call.role, call.number).ok_or_else(|| {
+        self.script.entry(call).ok_or_else(|| {
+            let keys = match fit::task(call) {
+                Some(task) => format!("`step: {}` and `task: {task}`", call.role),
+                None => format!("`step: {}`", bare(&call.step)),
+            };
             let message = format!(
-                "{} has no entry for call {} of step `{}`; add one with `step: {}`",
+                "{} has no entry for call {} of step `{}`; add one with {keys}",
                 self.path.display(),
                 call.number,
                 call.step,
-                bare(&call.step)
             );
             Failure::fatal(FailureKind::Agent, message)
         })
@@ -125,8 +130,9 @@ impl Harness for Rehearsal {
 
     async fn preflight(&self, needs: &[Need<'_>]) -> Result<Readiness, NotReady> {
         let path = self.path.display();
-        let unanswered =
-            needs.iter().filter(|need| !self.script.could_answer(need.step, need.role));
+        let unanswered = needs
+            .iter()
+            .filter(|need| !fit::is_occasional(need) && !self.script.could_answer(need));
         let steps = BTreeSet::from_iter(unanswered.map(|need| bare(need.step)));
         if let Some(first) = steps.first() {
             return Err(NotReady::new(

@@ -12,7 +12,8 @@ use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, de::value::MapAccessDeserializer};
 use serde_saphyr::{Location, Spanned, UserMessageFormatter};
 
-use crate::{NotReady, files};
+use super::fit;
+use crate::{Call, Need, NotReady, files};
 
 const FILE_BYTES: usize = 16 << 20;
 const SHAPE: &str =
@@ -24,6 +25,7 @@ pub struct Script {
 
 pub struct Entry {
     step: Option<String>,
+    task: Option<String>,
     call: Option<NonZeroU32>,
     pub say: String,
     pub edits: Vec<(PathBuf, Edit)>,
@@ -69,28 +71,21 @@ impl Script {
     }
 
     /// The first entry that fits. Nothing is used up, so a resumed run plays the same.
-    pub fn entry(&self, step: &str, role: &str, number: u32) -> Option<&Entry> {
+    pub fn entry(&self, call: &Call) -> Option<&Entry> {
+        let (names, task) = (fit::names(call), fit::task(call));
         self.entries.iter().find(|entry| {
-            entry.step.as_deref().is_none_or(|name| [step, bare(step), role].contains(&name))
-                && entry.call.is_none_or(|call| call.get() == number)
+            entry.step.as_ref().is_none_or(|name| names.contains(name))
+                && entry.call.is_none_or(|number| number.get() == call.number)
+                && entry.task.as_deref().is_none_or(|id| task.is_some_and(|it| fit::same(id, it)))
         })
     }
 
     /// Whether any entry could fit some iteration and call of this step.
-    pub fn could_answer(&self, step: &str, role: &str) -> bool {
-        let fits = |name: &str| name == role || bare(name) == bare(step);
-        self.entries.iter().any(|entry| entry.step.as_deref().is_none_or(fits))
-    }
-}
-
-/// A runtime id without its `#2` and `[0]` suffixes.
-pub fn bare(mut id: &str) -> &str {
-    loop {
-        let split = id.strip_suffix(']').map_or(id.rsplit_once('#'), |open| open.rsplit_once('['));
-        match split {
-            Some((rest, index)) if index.parse::<u64>().is_ok() => id = rest,
-            _ => return id,
-        }
+    pub fn could_answer(&self, need: &Need) -> bool {
+        self.entries.iter().any(|entry| {
+            (entry.task.is_none() || fit::is_crew(need))
+                && entry.step.as_deref().is_none_or(|name| fit::could_name(name, need))
+        })
     }
 }
 
@@ -104,6 +99,7 @@ struct WrittenScript {
 #[serde(default, deny_unknown_fields)]
 struct WrittenEntry {
     step: Option<String>,
+    task: Option<String>,
     call: Option<Spanned<u32>>,
     say: String,
     write: BTreeMap<String, Spanned<Content>>,
@@ -187,6 +183,7 @@ impl Source<'_> {
         let seconds = |delay| Duration::try_from_secs_f64(delay).ok();
         Ok(Entry {
             step: written.step,
+            task: written.task,
             call: self.number(written.call, "call", "calls count from 1", NonZeroU32::new)?,
             say: written.say,
             edits,

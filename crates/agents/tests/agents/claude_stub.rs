@@ -16,6 +16,7 @@ trials! {
     an_agent_that_ignores_a_cancel_is_killed_and_estimated,
     a_torn_transcript_is_recovered,
     only_needed_variables_are_passed,
+    a_lane_is_told_its_task,
     preflight_names_what_is_missing,
 }
 
@@ -104,6 +105,14 @@ async fn only_needed_variables_are_passed(w: &mut World) {
     w.set("CLAUDE_CODE_MAX_RETRIES", "7");
     w.run(Call { inherit_env: true, ..w.call("") }).await;
     assert_eq!(w.read("work/seen"), ",x,,,2,\n,x,x,us-east-1,2,\nx,x,x,,7,\n");
+}
+
+async fn a_lane_is_told_its_task(w: &mut World) {
+    cli(w, &["echo \"$LANEWORK_TASK\" > task", INIT, DONE]);
+    w.set("LANEWORK_TASK", "that of an outer run");
+    let env = [("LANEWORK_TASK".into(), "TASK-7".into())].into();
+    assert_eq!(w.run(Call { env, ..w.call("") }).await.text(), "done");
+    assert_eq!(w.read("work/task"), "TASK-7\n");
 }
 
 async fn preflight_names_what_is_missing(w: &mut World) {

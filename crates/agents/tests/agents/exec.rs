@@ -44,6 +44,9 @@ async fn gets_its_prompts_and_variables(w: &mut World) {
     assert_eq!(played.transcript, played.text());
     assert!(matches!(played.reports[0], Report::Started { pid: Some(_), .. }));
     assert!(played.reply.spend.unknown);
+
+    let env = [("LANEWORK_TASK".into(), "TASK-7".into())].into();
+    assert!(w.run(Call { env, ..w.call("Go.") }).await.text().contains("|TASK-7|"));
 }
 
 async fn is_told_the_earlier_conversation(w: &mut World) {

@@ -9,6 +9,8 @@ use crate::world::World;
 
 trials! {
     the_first_entry_that_fits_plays,
+    an_entry_can_name_a_task_and_a_run_of_its_role,
+    only_the_usual_crew_needs_entries_in_advance,
     edits_replies_and_costs,
     edits_stay_in_the_workspace,
     faults_play_like_real_ones,
@@ -37,6 +39,59 @@ async fn the_first_entry_that_fits_plays(w: &mut World) {
         ("ab", 2, "any"),
     ] {
         assert_eq!(w.run(Call { step: step.into(), number, ..w.call("") }).await.text(), expected);
+    }
+}
+
+fn in_lane(w: &World, role: &str, task: &str, run: u32) -> Call {
+    Call {
+        step: format!("work/{role}[{task}]#{run}"),
+        role: role.into(),
+        env: [("LANEWORK_TASK".into(), task.into())].into(),
+        ..w.call("")
+    }
+}
+
+async fn an_entry_can_name_a_task_and_a_run_of_its_role(w: &mut World) {
+    script(
+        w,
+        "replies:
+  - { step: 'worker#1', task: task-7, say: both }
+  - { step: 'worker#1', say: run }
+  - { step: 'work/reviewer[T-2]#0', say: id }
+  - { step: work/reviewer, task: 12, say: number }
+  - { task: TASK-7, say: task }
+  - { step: worker, say: role }",
+    );
+    for (role, task, run, expected) in [
+        ("worker", "TASK-7", 1, "both"),
+        ("worker", "TASK-70", 1, "run"),
+        ("worker", "TASK-70", 11, "role"),
+        ("worker", "TASK-7", 0, "task"),
+        ("reviewer", "T-2", 0, "id"),
+        ("reviewer", "12", 3, "number"),
+    ] {
+        assert_eq!(w.run(in_lane(w, role, task, run)).await.text(), expected);
+    }
+    let unanswered = w.run(in_lane(w, "senior", "T-2", 0)).await;
+    let message = unanswered.failure(FailureKind::Agent, false);
+    assert!(message.contains("`step: senior` and `task: T-2`"), "{message}");
+    w.ask("").await.failure(FailureKind::Agent, false);
+}
+
+async fn only_the_usual_crew_needs_entries_in_advance(w: &mut World) {
+    for (entry, step, is_ready) in [
+        ("step: 'worker#1'", "work/worker", true),
+        ("step: 'work/worker[T-1]#0'", "work/worker", true),
+        ("step: worker", "work/reviewer", false),
+        ("step: worker", "work/security", true),
+        ("step: worker", "scout", false),
+        ("task: T-1", "work/reviewer", true),
+        ("task: T-1", "splitter", false),
+    ] {
+        script(w, format!("replies: [{{ {entry} }}]"));
+        let role = step.rsplit('/').next().unwrap().into();
+        let ready = w.preflight(&Call { step: step.into(), role, ..w.call("") }).await;
+        assert_eq!(ready.is_ok(), is_ready, "{entry} for {step}");
     }
 }
 
@@ -133,6 +188,13 @@ async fn the_manuals_example_plays(w: &mut World) {
     let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/rehearsal.md");
     let manual = std::fs::read_to_string(manual).unwrap();
     w.write("plan.md", "");
-    script(w, manual.split("```").find_map(|block| block.strip_prefix("yaml")).unwrap());
+    let mut examples = manual.split("```").filter_map(|block| block.strip_prefix("yaml"));
+    script(w, examples.next().unwrap());
     assert_eq!(w.ask("").await.text(), "Reviewed.");
+
+    script(w, examples.next().unwrap());
+    for (run, verdict) in [(0, "FAIL"), (1, "PASS")] {
+        let call = Call { result_schema: Some(json!({})), ..in_lane(w, "reviewer", "TASK-7", run) };
+        assert_eq!(w.run(call).await.reply.result.unwrap().unwrap()["verdict"], verdict);
+    }
 }
