@@ -58,6 +58,7 @@ pub use conflict::{Conflict, is_resolved};
 pub use error::Error;
 pub use merge::{Branch, Merged};
 pub use place::Place;
+pub use program::REDIRECTING_VARIABLES;
 pub use seal::{Edits, Sealed};
 pub use store::{Restored, Store};
 pub use strays::Strays;

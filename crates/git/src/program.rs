@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-/// These name a repository, or change how one is read.
-const REDIRECTING: [&str; 15] = [
+/// Environment variables that name a repository to git, or change how one is read.
+pub const REDIRECTING_VARIABLES: [&str; 15] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_CONFIG",
@@ -30,7 +30,8 @@ pub(crate) struct Program {
 
 impl Program {
     pub(crate) fn new(environment: impl Iterator<Item = (OsString, OsString)>) -> Program {
-        let kept = environment.filter(|(name, _)| !REDIRECTING.iter().any(|other| name == other));
+        let kept = environment
+            .filter(|(name, _)| !REDIRECTING_VARIABLES.iter().any(|other| name == other));
         Program { environment: kept.collect() }
     }
 
