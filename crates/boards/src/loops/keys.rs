@@ -1,0 +1,150 @@
+//! The `key: value` lines at the top of LOOP.md and of a charter. They are not YAML.
+
+use super::markdown::{self, Line};
+use super::pattern;
+use crate::error::Fault;
+
+pub struct Grammar {
+    pub known: &'static [&'static str],
+    /// Whether an indented line continues the value above it.
+    pub continues: bool,
+}
+
+#[derive(Debug)]
+pub struct Key {
+    pub name: &'static str,
+    pub value: String,
+    pub line: usize,
+    /// As the protocol has it, and not with a capital, an underscore or a stray space.
+    pub is_exact: bool,
+}
+
+impl Key {
+    pub fn parse<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Fault> {
+        parse(&self.value).map_err(|fix| Fault::new(self.line, format!("`{}` {fix}", self.name)))
+    }
+}
+
+pub struct Keys {
+    /// Every line that gives a known key.
+    pub all: Vec<Key>,
+    /// Lines that seem meant as a key that is otherwise missing, and repeated keys.
+    pub slips: Vec<Fault>,
+}
+
+impl Keys {
+    pub fn new(lines: &[Line], grammar: &Grammar) -> Keys {
+        let mut all: Vec<Key> = Vec::new();
+        let mut misses = Vec::new();
+        let (mut below_heading, mut in_value, mut in_known) = (false, false, false);
+        for line in lines.iter().filter(|line| !line.text.trim().is_empty()) {
+            below_heading |= line.heading().is_some_and(|(level, _)| level == 2);
+            let continues =
+                grammar.continues && in_value && line.text.starts_with(char::is_whitespace);
+            if continues
+                && in_known
+                && !below_heading
+                && let Some(key) = all.last_mut()
+            {
+                key.value = format!("{}\n{}", key.value, line.text.trim()).trim_start().to_owned();
+            }
+            let split = split(line);
+            if !continues {
+                (in_value, in_known) = (split.is_some(), false);
+            }
+            let Some((written, value)) = split else { continue };
+            let tidy = written.trim().to_lowercase().replace(['_', ' '], "-");
+            let name = grammar.known.iter().copied().find(|&name| name == tidy);
+            let miss = match name {
+                Some(name) if below_heading => (name, "move it above the first `## ` heading"),
+                Some(name) if continues => {
+                    (name, "it continues the key above, so remove its indent")
+                }
+                Some(name) => {
+                    let (value, is_exact) = (value.to_owned(), name == written);
+                    all.push(Key { name, value, line: line.number, is_exact });
+                    in_known = true;
+                    continue;
+                }
+                None => match nearest(&tidy, grammar.known) {
+                    Some(name) if !below_heading && !continues => (name, "check its spelling"),
+                    _ => continue,
+                },
+            };
+            misses.push((line.number, written.trim(), miss));
+        }
+        let mut keys = Keys { all, slips: Vec::new() };
+        keys.slips = keys.all.iter().filter_map(|key| keys.slip(key)).collect();
+        for (line, written, (name, fix)) in misses {
+            if keys.get(name).is_none() {
+                let text = format!("`{written}:` is not read as the key `{name}`; {fix}");
+                keys.slips.push(Fault::new(line, text));
+            }
+        }
+        keys.slips.sort_by_key(|slip| slip.line);
+        keys
+    }
+
+    fn slip(&self, key: &Key) -> Option<Fault> {
+        let (name, used) = (key.name, self.get(key.name)?);
+        let text = if used.line != key.line {
+            format!("`{name}` is also set on line {}, which wins; keep one", used.line)
+        } else if !key.is_exact {
+            format!("this is read as `{name}:`, but other Loop tools need exactly that spelling")
+        } else {
+            return None;
+        };
+        Some(Fault::new(key.line, text))
+    }
+
+    pub fn exact(&self, name: &str) -> Option<&Key> {
+        self.all.iter().find(|key| key.name == name && key.is_exact)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Key> {
+        self.exact(name).or_else(|| self.all.iter().find(|key| key.name == name))
+    }
+
+    /// The key, unless it is empty, `none` or only a placeholder.
+    pub fn given(&self, name: &str) -> Option<&Key> {
+        self.get(name).filter(|key| {
+            let value = key.value.trim_matches('`');
+            !(value.is_empty()
+                || value.eq_ignore_ascii_case("none")
+                || markdown::placeholder(value) == Some(value))
+        })
+    }
+
+    pub fn parsed<T>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, Fault> {
+        self.given(name).map(|key| key.parse(parse)).transpose()
+    }
+
+    /// A fault for each value that still holds a placeholder.
+    pub fn placeholders(&self) -> impl Iterator<Item = Fault> {
+        self.all.iter().filter_map(|key| unfilled(key.line, &key.value))
+    }
+}
+
+pub fn unfilled(line: usize, text: &str) -> Option<Fault> {
+    let placeholder = markdown::placeholder(text)?;
+    Some(Fault::new(line, format!("the placeholder {placeholder} is left; fill it in")))
+}
+
+/// What is before the colon, with its spaces, and the value.
+fn split<'a>(line: &Line<'a>) -> Option<(&'a str, &'a str)> {
+    let found = pattern!(r"^(\s*[A-Za-z][A-Za-z0-9_ -]*\s*):\s*(.*?)\s*$").captures(line.text)?;
+    let (_, [written, value]) = found.extract();
+    (!line.is_fenced).then_some((written, value))
+}
+
+fn nearest(written: &str, known: &[&'static str]) -> Option<&'static str> {
+    let distance = |name: &&str| strsim::damerau_levenshtein(written, name);
+    let name = known.iter().copied().min_by_key(distance)?;
+    // One slip turns a short key into many an ordinary word, such as `gate` into `date`.
+    let allowed = if name.len() > 6 { 2 } else { usize::from(written.get(..1) == name.get(..1)) };
+    (distance(&name) <= allowed).then_some(name)
+}
