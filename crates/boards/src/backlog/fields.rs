@@ -5,10 +5,12 @@
 
 use std::ops::Range;
 
-use granit_parser::{Event, Parser};
+use granit_parser::{Event, Parser, ScalarKind};
 
 use super::lines::{Line, Splice};
 use crate::error::Fault;
+
+const NULLS: [&str; 4] = ["~", "null", "Null", "NULL"];
 
 pub struct Fields<'a> {
     all: Vec<Field<'a>>,
@@ -178,10 +180,10 @@ impl Field<'_> {
         let (mut scalars, mut maps, mut lists) = (Vec::new(), 0, 0);
         for event in Parser::new_from_str(&document) {
             match event.ok()?.0 {
-                Event::Scalar { value, .. } => scalars.push(match value.trim() {
-                    "~" | "null" | "Null" | "NULL" => String::new(),
-                    text => text.to_owned(),
-                }),
+                Event::Scalar { value, style, .. } => {
+                    let is_null = style.kind() == ScalarKind::Plain && NULLS.contains(&&*value);
+                    scalars.push(if is_null { String::new() } else { value.trim().to_owned() });
+                }
                 Event::MappingStart { .. } => maps += 1,
                 Event::SequenceStart { .. } => lists += 1,
                 _ => {}

@@ -26,6 +26,7 @@ pub struct EditLock {
 
 impl Board {
     /// Keeps the CLI from editing the task. Blocks for up to 30 seconds while another holds the lock.
+    /// The lock is named after the id as it is padded, so give the task's own.
     pub fn lock(&self, id: &str) -> Result<EditLock> {
         let id =
             super::id::display(id, &self.config.prefix).to_lowercase().replace(['/', '\\'], "-");

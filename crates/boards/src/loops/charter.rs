@@ -103,6 +103,12 @@ impl Charter {
             let text = format!("`{}` in `priorities` selects no task; {fix}", unknown.join(" "));
             notes.push(Fault::new(key.line, text));
         }
+        if let Some(key) = keys.get("exclude").filter(|key| selectors::has_range(&key.value)) {
+            notes.push(Fault::new(
+                key.line,
+                "a range does not exclude what is between its ends; list each id",
+            ));
+        }
         notes.sort_by_key(|note| note.line);
         let decisions = Section::find(&lines, "Decisions already made");
         let number = title.and_then(|title| codex::number_in(title.as_str()));

@@ -49,6 +49,12 @@ pub fn exclusions(value: &str) -> Vec<Selector> {
     selectors
 }
 
+/// Whether `value` has something like `TASK-1..TASK-4` or `TASK-1 to TASK-4`.
+pub fn has_range(value: &str) -> bool {
+    pattern!(r"-[0-9]+ *(\.\.+|…|–|\bto\b|\bthrough\b) *([A-Za-z]+-)?[0-9]")
+        .is_match(&without_remarks(value))
+}
+
 /// The id in a table's `ID (title)`.
 pub fn leading_id(cell: &str) -> Option<&str> {
     let word = cell.split(|c: char| c.is_whitespace() || "(]".contains(c)).next().map(bare);
