@@ -77,7 +77,7 @@ impl Files<'_> {
                 (Conversion::None, Some(target.into_os_string().into_encoded_bytes()))
             } else {
                 let conversion = attributes.conversion(&file.path)?;
-                let is_read = conversion != Conversion::Any && file.stamp.size <= MAX_READ_BYTES;
+                let is_read = file.stamp.size <= MAX_READ_BYTES;
                 (conversion, is_read.then(|| fs::read(&place).at("read", &place)).transpose()?)
             };
             let mut id = objects.hash.null();
@@ -86,7 +86,8 @@ impl Files<'_> {
                 Some(content) => {
                     id = objects.id_of(Kind::Blob, content)?;
                     let is_known = file.tracked.is_some_and(|tracked| tracked.id == id);
-                    let is_plain = conversion == Conversion::None || !content.contains(&b'\r');
+                    let is_plain = conversion == Conversion::None
+                        || conversion == Conversion::LineEndsIn && !content.contains(&b'\r');
                     if is_plain && !is_known && blobs == Blobs::Store {
                         objects.write(Kind::Blob, content)?;
                     }
@@ -96,7 +97,8 @@ impl Files<'_> {
             if !is_plain {
                 converted.push(identified.len());
             }
-            identified.push(Identified { item: Item { kind, id }, is_faithful: true });
+            let is_faithful = is_plain || conversion != Conversion::LineEndsIn;
+            identified.push(Identified { item: Item { kind, id }, is_faithful });
         }
         if !converted.is_empty() {
             let index =
@@ -107,7 +109,7 @@ impl Files<'_> {
                 let (id, raw) =
                     (index.item(&files[at].path).ok_or_else(vanished)?.id, identified[at].item.id);
                 identified[at].item.id = id;
-                identified[at].is_faithful = raw.is_null() || raw == id;
+                identified[at].is_faithful |= raw.is_null() || raw == id;
             }
         }
         Ok(identified)

@@ -145,7 +145,10 @@ impl Repo {
             && locked == checkouts
             && self.operation_on(&plan.name)?.is_none();
         for checkout in &checkouts {
-            let shift = Shift::survey(self, checkout.clone(), &forward, programs)?;
+            let mut shift = Shift::survey(self, checkout.clone(), &forward, programs)?;
+            if begun.contains(checkout) {
+                shift.drop_finished();
+            }
             can_finish &= shift.obstacle(begun.contains(checkout))?.is_none();
             shifts.push(shift);
         }

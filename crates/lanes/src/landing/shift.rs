@@ -101,6 +101,11 @@ impl<'a> Shift<'a> {
         Ok(Shift { checkout, repo, programs, index, steps })
     }
 
+    /// The index is written after every file, so what it has is done, and any difference is the user's.
+    pub(super) fn drop_finished(&mut self) {
+        self.steps.retain(|step| self.index.item(&step.change.path) != step.change.new);
+    }
+
     /// Once a landing `has_begun` here, what is already as it should be is taken for its work.
     pub(super) fn obstacle(&self, has_begun: bool) -> Result<Option<Obstacle>> {
         let leaving = self.steps.iter().filter(|step| step.change.old.is_some());
@@ -108,10 +113,7 @@ impl<'a> Shift<'a> {
         let (mut edited, mut untracked) = (Vec::new(), Vec::new());
         for Step { change: Change { path, old, new }, disk, .. } in &self.steps {
             let staged = self.index.item(path);
-            // The index is written after every file, so an edit to this one came after the landing's.
-            if has_begun && staged == *new {
-                continue;
-            }
+
             let mut in_the_way = Vec::new();
             if staged != *old || *disk == Disk::Edited || *disk == Disk::New && !has_begun {
                 in_the_way.push(path.clone());

@@ -96,8 +96,10 @@ impl Repo {
         survey.found.retain(|file| file.tracked.is_some() || !memory.kit.covers(&file.path));
         let sparse = self.sparse()?;
         for (path, item) in survey.missing {
-            let is_expected = sparse.includes(&path) && !item.is_submodule();
-            if is_expected || survey.staged.has(&path, &self.objects)? == Some(false) {
+            let is_unstaged = survey.staged.has(&path, &self.objects)? == Some(false);
+            if !sparse.includes(&path) {
+                work.dropped.extend(is_unstaged.then_some(path));
+            } else if is_unstaged || !item.is_submodule() {
                 work.edits.push((path, None));
             }
         }
