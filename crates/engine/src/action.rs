@@ -6,6 +6,7 @@ use lanework_types::{Conversation, Exit, Failure, Spend};
 use serde::{Deserialize, Serialize};
 
 use crate::NodeId;
+use crate::tasks::{Job, JobEnd};
 
 /// A step has at most one action in flight. Each is safe to repeat after a crash, either as it is
 /// or after the [`Action::Restore`] that the engine puts first.
@@ -40,12 +41,18 @@ pub enum Action {
     Apply(Change),
     /// Fails while any of these conflicts is unresolved.
     Resolve(Vec<Conflict>),
+    /// Part of the work of a `tasks` step.
+    Job(Job),
 }
 
 impl Action {
     /// Whether it runs a program, and so can take any time and be cancelled.
     pub fn runs_programs(&self) -> bool {
-        matches!(self, Action::Rig | Action::Call(_) | Action::Command | Action::Deliver { .. })
+        match self {
+            Action::Rig | Action::Call(_) | Action::Command | Action::Deliver { .. } => true,
+            Action::Job(job) => job.runs_programs(),
+            _ => false,
+        }
     }
 }
 
@@ -124,6 +131,7 @@ pub enum ActionOutcome {
         conflicts: Vec<Conflict>,
     },
     Resolved,
+    Job(Box<JobEnd>),
     Failed(Failure),
     Cancelled,
     /// The runtime died before it learned the outcome.

@@ -151,14 +151,16 @@ impl State {
 
     /// The nearest node above `node` that has a budget to share out.
     pub(crate) fn pool<'a>(&'a self, node: &'a Node) -> Option<&'a Node> {
-        self.lineage(node).skip(1).find(|outer| !matches!(outer.kind, NodeKind::Round(_)))
+        self.lineage(node)
+            .skip(1)
+            .find(|outer| matches!(outer.kind, NodeKind::Run | NodeKind::Step(_)))
     }
 
     fn budget(&self, node: &Node) -> Option<&Budget> {
         match node.kind {
             NodeKind::Run => Some(&self.workflow.budget),
             NodeKind::Step(_) => self.step(node).map(|step| &step.budget),
-            NodeKind::Round(_) => None,
+            NodeKind::Round(_) | NodeKind::Task | NodeKind::Duty(_) => None,
         }
     }
 
@@ -179,7 +181,7 @@ impl State {
 
     fn time_overrun(&self, node: &Node) -> Option<Overrun> {
         let used_ms = self.time_used_ms(node);
-        if let Some(limit_ms) = self.budget(node)?.max_time_ms.filter(|&limit| used_ms >= limit) {
+        if let Some(limit_ms) = self.max_time_ms(node).filter(|&limit| used_ms >= limit) {
             return Some(Overrun::Time { limit_ms, used_ms });
         }
         let (limit_ms, _) =
@@ -217,7 +219,11 @@ impl State {
     }
 
     fn time_left_ms(&self, node: &Node) -> Option<u64> {
-        Some(self.budget(node)?.max_time_ms?.saturating_sub(self.time_used_ms(node)))
+        Some(self.max_time_ms(node)?.saturating_sub(self.time_used_ms(node)))
+    }
+
+    fn max_time_ms(&self, node: &Node) -> Option<u64> {
+        self.budget(node)?.max_time_ms.into_iter().chain(self.patience_ms(node)).min()
     }
 
     /// The most that `node` may spend however much its pool has left.
@@ -234,7 +240,7 @@ impl State {
 
     /// What a proportional pool sets aside for `node`.
     fn allotment(&self, node: &Node) -> Option<Usd> {
-        let pool = self.pool(node)?;
+        let pool = self.pool(node).filter(|pool| pool.shift.is_none())?;
         let budget = self.budget(pool).filter(|budget| budget.allocation != Allocation::Shared)?;
         let (step, total) = (self.step(node)?, self.total(pool)?);
         let part = match budget.shares.get(&step.id) {

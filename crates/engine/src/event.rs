@@ -7,6 +7,7 @@ use lanework_types::{Conversation, Failure, Spend, Usd};
 use lanework_workflow::Workflow;
 use serde::{Deserialize, Serialize};
 
+use crate::tasks::{Duty, ShiftMove, TaskMove};
 use crate::{Action, ActionOutcome, Checkpoint, Exceeded, NodeId};
 
 /// When something happened.
@@ -102,6 +103,27 @@ pub enum Event {
         /// What it left unspent of a strict share, which nobody else may have.
         #[serde(default, skip_serializing_if = "Usd::is_zero")]
         forfeited: Usd,
+    },
+
+    /// The ticket with the id `task` begins, under the node of its `tasks` step.
+    TaskStarted {
+        node: NodeId,
+        parent: NodeId,
+        task: String,
+    },
+    TaskMoved {
+        node: NodeId,
+        moved: TaskMove,
+    },
+    DutyStarted {
+        node: NodeId,
+        parent: NodeId,
+        duty: Duty,
+    },
+    /// `node` is the `tasks` step's, or one under it.
+    ShiftMoved {
+        node: NodeId,
+        moved: ShiftMove,
     },
 
     /// Checkpoints hold the files that these globs match as well.
@@ -203,7 +225,7 @@ pub enum Ending {
     OutOfBudget(Exceeded),
     /// All the work that remains needs an answer.
     Waiting,
-    /// A `stop` step asked for a person, with this message.
+    /// A `stop` or a `tasks` step asked for a person, with this message.
     NeedsPerson(String),
 }
 

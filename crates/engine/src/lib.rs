@@ -13,6 +13,7 @@ mod node;
 mod scope;
 mod settle;
 mod state;
+pub mod tasks;
 
 pub use action::{
     Action, ActionOutcome, CallEnd, CallEnding, Change, Checkpoint, CheckpointKind, CommandEnd,

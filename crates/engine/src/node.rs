@@ -9,6 +9,7 @@ use lanework_types::{Conversation, Exit, Failure, Spend, Usd};
 use lanework_workflow::template::Value;
 use serde::{Deserialize, Serialize};
 
+use crate::tasks::{Duty, Shift, Task};
 use crate::{
     Action, Cancel, Change, Checkpoint, Conflict, Exceeded, LoopEnd, Moment, Outcome, Question,
     Verdict,
@@ -35,6 +36,9 @@ pub enum NodeKind {
     Step(String),
     /// The iteration or item of its parent with this index.
     Round(usize),
+    /// Under a `tasks` step. Its label is its ticket's id.
+    Task,
+    Duty(Duty),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +57,8 @@ pub struct Node {
     pub exceeded: Option<Exceeded>,
     pub loop_end: Option<LoopEnd>,
     pub work: Work,
+    pub(crate) shift: Option<Box<Shift>>,
+    pub(crate) task: Option<Box<Task>>,
     /// What its finished calls cost, and those of all the nodes under it.
     pub(crate) settled: Spend,
     /// The dollars that calls still running under it have reported.
@@ -235,6 +241,8 @@ impl Node {
             exceeded: None,
             loop_end: None,
             work: Work::default(),
+            shift: None,
+            task: None,
             settled: Spend::default(),
             live_usd: Usd::ZERO,
             forfeited: Usd::ZERO,
@@ -258,7 +266,7 @@ impl Node {
     pub fn step_id(&self) -> Option<&str> {
         match &self.kind {
             NodeKind::Step(id) => Some(id),
-            NodeKind::Run | NodeKind::Round(_) => None,
+            _ => None,
         }
     }
 

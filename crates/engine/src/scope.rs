@@ -11,7 +11,12 @@ pub(crate) type Names = Vec<(String, Value)>;
 impl State {
     /// Renders one of the templates of `node`'s step.
     pub fn render(&self, node: &Node, template: &Template) -> Result<String, TemplateError> {
-        template.render(self.context(self.scope(node), &template.uses, Names::new()))
+        template.render(self.names(node, &template.uses))
+    }
+
+    /// What one of the templates or expressions of `node`'s step sees, if it names the steps in `uses`.
+    pub fn names(&self, node: &Node, uses: &[String]) -> Value {
+        self.context(self.scope(node), uses, Names::new())
     }
 
     pub(crate) fn scope<'a>(&'a self, node: &'a Node) -> &'a Node {
@@ -175,7 +180,7 @@ impl State {
 fn visible_ids(steps: &[Step], ids: &mut Vec<String>) {
     for step in steps {
         ids.push(step.id.clone());
-        if !matches!(step.kind, StepKind::ForEach(_) | StepKind::Use(_)) {
+        if !matches!(step.kind, StepKind::ForEach(_) | StepKind::Use(_) | StepKind::Tasks(_)) {
             visible_ids(step.children(), ids);
         }
     }
@@ -210,6 +215,16 @@ fn fields(step: &Step, node: Option<&Node>) -> Value {
             let mut outputs = given(&used.outputs.keys().map(String::as_str).collect::<Vec<_>>());
             outputs.push(("outputs".into(), Value::from_pairs(outputs.clone())));
             outputs
+        }
+        StepKind::Tasks(_) => {
+            let list = |name: &str| {
+                (name.into(), gave(name).unwrap_or_else(|| Value::from(Vec::<Value>::new())))
+            };
+            ["landed", "parked", "replan"]
+                .map(list)
+                .into_iter()
+                .chain(given(&["branch", "tip"]))
+                .collect()
         }
         StepKind::Stop(_) | StepKind::Group(_) | StepKind::Parallel(_) => Names::new(),
     };

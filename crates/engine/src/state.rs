@@ -4,7 +4,10 @@ use std::sync::Arc;
 use lanework_types::{Spend, Usd};
 use lanework_workflow::{Step, StepKind, Workflow};
 
-use crate::{Checkpoint, Ending, Flight, Halt, Moment, Node, NodeId, NodeKind, Session};
+use crate::{
+    Checkpoint, Effect, Ending, Event, Flight, Halt, Moment, Node, NodeId, NodeKind, Session,
+    apply, decide,
+};
 
 /// Everything that is known about a run: the fold of its events.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +29,8 @@ pub struct State {
     /// The private copies that are in use.
     pub(crate) slots: BTreeSet<u32>,
     pub(crate) outputs: Option<serde_json::Value>,
+    /// The nodes of `tasks` steps.
+    pub(crate) shifts: Vec<NodeId>,
     pub(crate) settled_by_model: BTreeMap<String, Spend>,
     /// For each step id, what its latest successful attempt cost.
     pub(crate) known_costs: BTreeMap<String, Usd>,
@@ -59,6 +64,7 @@ impl Default for State {
             attention: None,
             slots: BTreeSet::new(),
             outputs: None,
+            shifts: Vec::new(),
             settled_by_model: BTreeMap::new(),
             known_costs: BTreeMap::new(),
             watched: Vec::new(),
@@ -70,6 +76,18 @@ impl Default for State {
 }
 
 impl State {
+    /// A run of `workflow` that knows its inputs and has done nothing, for looking ahead.
+    pub fn unstarted(workflow: Arc<Workflow>, session: Session) -> State {
+        let mut state = State::default();
+        let note = |state: &mut State, event| apply(state, Moment::default(), &event).ok();
+        note(&mut state, Event::WorkflowLoaded(workflow));
+        note(&mut state, Event::SessionStarted(session));
+        if let Some(bound @ Event::Bound { .. }) = decide(&state).first().and_then(Effect::event) {
+            note(&mut state, bound);
+        }
+        state
+    }
+
     pub fn workflow(&self) -> &Arc<Workflow> {
         &self.workflow
     }
@@ -161,7 +179,7 @@ impl State {
         let round = self.parent(node)?;
         match round.kind {
             NodeKind::Round(index) => Some((self.parent(round)?, index)),
-            NodeKind::Run | NodeKind::Step(_) => None,
+            _ => None,
         }
     }
 
@@ -194,15 +212,18 @@ impl State {
     }
 
     /// The steps whose nodes are `node`'s own children.
-    pub(crate) fn sequence(&self, node: &Node) -> &[Step] {
+    pub(crate) fn sequence<'a>(&'a self, node: &'a Node) -> &'a [Step] {
         match node.kind {
             NodeKind::Run => &self.workflow.steps,
             NodeKind::Round(_) => {
                 self.parent(node).and_then(|owner| self.step(owner)).map_or(&[], Step::children)
             }
             NodeKind::Step(_) => {
-                self.step(node).filter(|step| !has_rounds(step)).map_or(&[], Step::children)
+                let holds_steps = |step: &&Step| !has_rounds(step) && step.tasks().is_none();
+                self.step(node).filter(holds_steps).map_or(&[], Step::children)
             }
+            NodeKind::Task => self.tasks_step(node).map_or(&[], |tasks| &tasks.crew),
+            NodeKind::Duty(_) => &[],
         }
     }
 
@@ -211,6 +232,12 @@ impl State {
         let id = node.step_id()?;
         let index = *self.step_paths.get(id)?.last()?;
         (self.sequence(self.parent(node)?).get(index)?.id == id).then_some(index)
+    }
+
+    /// What the rounds around the steps in `node` add to their ids.
+    pub(crate) fn suffix(&self, node: &Node) -> String {
+        let rounds = self.lineage(node).filter(|outer| matches!(outer.kind, NodeKind::Round(_)));
+        rounds.fold(String::new(), |inner, round| format!("{}{inner}", round.label))
     }
 
     pub(crate) fn last_child(&self, node: &Node) -> Option<&Node> {

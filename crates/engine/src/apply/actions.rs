@@ -58,6 +58,7 @@ impl State {
                 self.slots.insert(*slot);
             }
             Action::Apply(_) => self.note_editor(id),
+            Action::Job(job) => self.begin_job(id, job)?,
             _ => {}
         }
         self.clean = None;
@@ -90,8 +91,19 @@ impl State {
             _ => {}
         }
         let took_ms = self.now.clock_ms.saturating_sub(flight.since.clock_ms);
+        match (&flight.action, outcome) {
+            (Action::Call(_), ActionOutcome::Called(call)) => {
+                self.note_crew_call(id, Some(call), took_ms)
+            }
+            (Action::Call(_), _) => self.note_crew_call(id, None, took_ms),
+            _ => {}
+        }
         let node = self.node_mut(id);
         node.work.flight = None;
+        if let Action::Job(job) = &flight.action {
+            node.task.iter_mut().for_each(|task| task.worked_ms += took_ms);
+            return self.end_job(id, job, outcome);
+        }
         let fits = match (&flight.action, outcome) {
             (Action::Call(_) | Action::Command | Action::Write, _) => {
                 node.note_work(&flight, outcome, spend, took_ms)

@@ -1,6 +1,8 @@
 //! Takes note of facts. Nothing here chooses what happens next.
 
 mod actions;
+mod shift;
+mod task;
 mod tree;
 
 use lanework_types::Spend;
@@ -36,7 +38,8 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
         }
 
         Event::StepStarted { node, parent, step, label } => {
-            state.start(*node, *parent, NodeKind::Step(step.clone()), label)?
+            state.start(*node, *parent, NodeKind::Step(step.clone()), label)?;
+            state.note_crew_start(*node);
         }
         Event::RoundStarted { node, parent, label } => {
             let index = state.open_mut(*parent)?.children.len();
@@ -59,8 +62,11 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
         Event::Gave { node: NodeId::RUN, value } => state.outputs = Some(value.clone()),
         Event::Gave { node, value } => state.open_mut(*node)?.gave = Some(value_of(value)),
         Event::Asked { node, question } => {
-            state.open_mut(*node)?.work.asking =
+            let node = state.open_mut(*node)?;
+            node.work.asking =
                 Some(Box::new(Asking { question: question.clone(), since: at, answer: None }));
+            // An answer is addressed by this count, so that it fits no later question.
+            node.work.attempts += u32::from(node.task.is_some());
         }
         Event::Answered { node, answer, .. } => {
             let asking = state.open_mut(*node)?.work.asking.as_mut();
@@ -78,10 +84,19 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
         Event::Ended { node, outcome, exceeded, forfeited } => {
             state.end(*node, outcome)?;
             state.node_mut(*node).exceeded = *exceeded;
+            state.note_task_end(*node)?;
             if let Some(pool) = state.pool(state.node(*node)).map(|pool| pool.id) {
                 state.node_mut(pool).forfeited += *forfeited;
             }
         }
+
+        Event::TaskStarted { node, parent, task } => state.start_task(*node, *parent, task)?,
+        Event::TaskMoved { node, moved } => state.move_task(*node, moved)?,
+        Event::DutyStarted { node, parent, duty } => {
+            let label = state.open_mut(*parent)?.label.clone();
+            state.start(*node, *parent, NodeKind::Duty(*duty), &label)?
+        }
+        Event::ShiftMoved { node, moved } => state.move_shift(*node, moved)?,
 
         Event::Watching(globs) => {
             state.watched.push(globs.clone());

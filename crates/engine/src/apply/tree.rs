@@ -41,7 +41,11 @@ impl State {
             self.node_mut(NodeId::RUN).started = self.now;
         }
         self.session = session.clone();
-        (self.halt, self.ending, self.clean) = (None, None, None);
+        let (ending, now_ms) = (self.ending.take(), self.now.clock_ms);
+        (self.halt, self.clean) = (None, None);
+        for id in self.shifts.clone() {
+            self.node_mut(id).resume_shift(ending.as_ref(), now_ms);
+        }
         self.open.clone().into_iter().for_each(|id| self.go_on(id));
     }
 
@@ -160,7 +164,8 @@ impl State {
     /// Notes that `id` is about to change the files that it works on. If those are the workspace, the
     /// step that was there before can no longer be undone without undoing this one too.
     pub(super) fn note_editor(&mut self, id: NodeId) {
-        let is_apart = self.lineage(self.node(id)).any(|outer| outer.copy().is_some());
+        let is_apart =
+            self.lineage(self.node(id)).any(|outer| outer.copy().is_some() || outer.task.is_some());
         if is_apart || self.workflow.native.is_none() {
             return;
         }

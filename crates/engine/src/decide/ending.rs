@@ -45,8 +45,10 @@ impl Plan<'_> {
         let ignored = match exceeded.filter(|exceeded| is_native && exceeded.scope < node.id) {
             _ if node.obstacle.is_some() => false,
             // An outer step's limit is that step's to answer for.
-            Some(outer) => self.state.completes(node, &outer),
-            None => step.on_failure == OnFailure::Ignore,
+            Some(outer) => self.state.completes(node, &outer) || self.state.crew(node).is_some(),
+            None => {
+                step.on_failure == OnFailure::Ignore || self.state.is_task_failure(node, &failure)
+            }
         };
         self.end(node, Outcome::Failed { failure, ignored }, exceeded);
     }

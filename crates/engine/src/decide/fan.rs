@@ -139,7 +139,8 @@ fn items_of(state: &State, node: &Node, each: &ForEachStep) -> Result<Value, Fai
 
 /// Whether the copy that `node` needs is a writer's. `None` if it needs none.
 fn copy_merges(state: &State, node: &Node) -> Option<bool> {
-    state.workflow.native.as_ref()?;
+    // A task's agents work in its lane.
+    state.workflow.native.as_ref().filter(|_| state.task(node).is_none())?;
     if state
         .step(node)
         .is_some_and(|step| has_attempts(step) && step.access() == Some(Access::Read))

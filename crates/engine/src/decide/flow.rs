@@ -116,9 +116,7 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn start_step(&mut self, parent: &Node, step: &Step) {
-        let rounds =
-            self.state.lineage(parent).filter(|outer| matches!(outer.kind, NodeKind::Round(_)));
-        let suffix = rounds.fold(String::new(), |inner, round| format!("{}{inner}", round.label));
+        let suffix = self.state.suffix(parent);
         let node = self.new_node();
         self.record(Event::StepStarted {
             node,

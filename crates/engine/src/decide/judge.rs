@@ -154,6 +154,9 @@ fn complaint(
 }
 
 fn opening_turn(state: &State, node: &Node, agent: &AgentStep) -> Result<Turn, Failure> {
+    if state.crew(node).is_some() {
+        return Ok(state.builder_conversation(node).map_or(Turn::Fresh, Turn::Continue));
+    }
     let earlier = match &agent.extras.continues {
         Some(id) => state.latest(state.scope(node), id),
         None => agent.continues.then(|| previous_agent(state, node)).flatten(),
@@ -187,7 +190,7 @@ fn previous_agent<'a>(state: &'a State, node: &'a Node) -> Option<&'a Node> {
 fn last_agent<'a>(state: &'a State, holder: &'a Node, count: usize) -> Option<&'a Node> {
     if matches!(
         state.step(holder).map(|step| &step.kind),
-        Some(StepKind::Parallel(_) | StepKind::ForEach(_))
+        Some(StepKind::Parallel(_) | StepKind::ForEach(_) | StepKind::Tasks(_))
     ) {
         return None;
     }

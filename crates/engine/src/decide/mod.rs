@@ -8,6 +8,7 @@ mod judge;
 mod pacing;
 mod parking;
 mod small;
+mod tasks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -73,7 +74,10 @@ pub fn decide(state: &State) -> Vec<Effect> {
         promised: None,
         turns: None,
         wake_ms: None,
+        soft_wake_ms: None,
         out_of_budget: None,
+        failed: None,
+        hold: None,
     };
     // Any template may read the inputs, and a changed workflow has them worked out again.
     if !plan.binds_inputs(state.root(), None) {
@@ -93,8 +97,13 @@ struct Plan<'a> {
     promised: Option<BTreeMap<NodeId, Usd>>,
     turns: Option<parking::Turns>,
     wake_ms: Option<u64>,
+    /// A time to be woken at that is not worth staying up for.
+    soft_wake_ms: Option<u64>,
     /// Some work is held back by the run's budget.
     out_of_budget: Option<Exceeded>,
+    /// What has gone wrong under a `tasks` step, and what one needs a person for.
+    failed: Option<Ending>,
+    hold: Option<String>,
 }
 
 impl<'a> Plan<'a> {
@@ -102,6 +111,14 @@ impl<'a> Plan<'a> {
         let state = self.state;
         if let Some(flight) = &node.work.flight {
             return self.watch(node, flight);
+        }
+        if matches!(node.kind, NodeKind::Task | NodeKind::Duty(_)) {
+            return self.advance_member(node);
+        }
+        if let Some(fault) =
+            node.work.fault.as_ref().filter(|_| node.shift.is_some() && node.open_children > 0)
+        {
+            return self.fail_session(&node.label, fault.clone());
         }
         if self.finishes_ending(node) {
             return;
@@ -121,7 +138,10 @@ impl<'a> Plan<'a> {
             return;
         };
         if let Some(native) = state.workflow.native.as_ref().filter(|_| !node.admitted) {
-            return self.admit(node, step, native.max_agents);
+            // Each lane may have a builder at work, and its last candidate under review.
+            let lanes = state.shift(node).filter(|_| native.max_agents_yields);
+            let wanted = lanes.map_or(0, |(_, shift)| 2 * shift.terms.lanes);
+            return self.admit(node, step, native.max_agents.max(wanted));
         }
         if !self.has_its_copy(node) {
             return;
@@ -137,6 +157,7 @@ impl<'a> Plan<'a> {
             StepKind::Loop(inner) => self.advance_loop(node, step, inner),
             StepKind::Parallel(_) => self.advance_parallel(node, step),
             StepKind::ForEach(each) => self.advance_for_each(node, step, each),
+            StepKind::Tasks(_) => self.advance_shift(node, step),
         }
     }
 
@@ -206,20 +227,27 @@ impl<'a> Plan<'a> {
         let state = self.state;
         let quiet =
             self.effects.is_empty() && self.wake_ms.is_none() && state.flights().next().is_none();
-        let waiting = || {
-            (!state.session.waits && state.open_nodes().any(|node| node.open_question().is_some()))
-                .then_some(Ending::Waiting)
-        };
+        let is_asking = || state.open_nodes().any(|node| node.open_question().is_some());
         let ending = || {
+            let by_signal = state.halt.filter(|halt| matches!(halt, Halt::Signal(_)));
             let by_the_run = state
                 .attention
                 .clone()
                 .map(Ending::NeedsPerson)
                 .or(self.out_of_budget.map(Ending::OutOfBudget));
-            state.halt.map(Ending::Halted).or(by_the_run).or_else(waiting)
+            let for_a_person = || match (is_asking(), self.hold.clone()) {
+                (true, _) if state.session.waits => None,
+                (_, Some(hold)) => Some(Ending::NeedsPerson(hold)),
+                (is_asking, None) => is_asking.then_some(Ending::Waiting),
+            };
+            (by_signal.map(Ending::Halted).or(self.failed.clone()))
+                .or(state.halt.map(Ending::Halted))
+                .or(by_the_run)
+                .or_else(for_a_person)
         };
-        if let Some(ending) = quiet.then(ending).flatten() {
-            self.record(Event::SessionEnded(ending));
+        match quiet.then(ending).flatten() {
+            Some(ending) => self.record(Event::SessionEnded(ending)),
+            None => self.soft_wake_ms.into_iter().for_each(|due| self.wake_at(due)),
         }
         self.effects.extend(self.wake_ms.map(|clock_ms| Effect::WakeAt { clock_ms }));
         self.effects
@@ -258,7 +286,9 @@ impl<'a> Plan<'a> {
 /// id to another kind of step.
 fn fits(state: &State, step: &Step, node: &Node) -> bool {
     let rounds_fit = |child: &Node| {
-        !step.children().is_empty() && matches!(child.kind, NodeKind::Round(_)) == has_rounds(step)
+        !step.children().is_empty()
+            && matches!(child.kind, NodeKind::Round(_)) == has_rounds(step)
+            && matches!(child.kind, NodeKind::Task | NodeKind::Duty(_)) == step.tasks().is_some()
     };
     state.last_child(node).is_none_or(rounds_fit) && (node.work.attempts == 0 || has_attempts(step))
 }
