@@ -17,7 +17,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::actions::{Executor, Link};
 use crate::opening::Owned;
-use crate::{Entry, Error, Launch, Ownership, Record, RunDir, files};
+use crate::tasks::{Pool, write_closeout};
+use crate::{Entry, Error, Launch, Ownership, Record, RunDir, Status, files};
 
 /// How long activity may wait to be written, observers to be refreshed and the inbox to be read.
 const BEAT: Duration = Duration::from_millis(200);
@@ -103,6 +104,9 @@ impl Runner {
         if result.is_ok() && dispatcher.run.state.ending() == Some(&Ending::Done) {
             // All that was in them is saved, so one that will not go costs only space.
             let _ = files::remove(&dispatcher.run.dir.private_copies());
+            for (_, shift) in dispatcher.run.state.shifts() {
+                let _ = Pool(shift.terms.pool.clone()).release(&dispatcher.run.launch.run);
+            }
         }
         let Owned { dir, state, owner, .. } = dispatcher.run;
         (result.map(|()| state), Ownership { dir, _lock: owner })
@@ -230,7 +234,10 @@ impl Dispatcher<'_, '_> {
     /// Makes every move that the engine has, and says when it next wants the time.
     async fn advance(&mut self) -> Result<Option<u64>, Error> {
         let Settled { effects, wake_ms } = settle(self)?;
+        // First, since no later session would write it for a run that is done.
+        let closed_out = self.close_out();
         self.commit()?;
+        closed_out?;
         for effect in effects {
             match effect {
                 Effect::Start { node, action } => self.start(node, &action),
@@ -247,6 +254,14 @@ impl Dispatcher<'_, '_> {
             }
         }
         Ok(wake_ms)
+    }
+
+    fn close_out(&self) -> Result<(), Error> {
+        let Owned { dir, launch, state, .. } = &self.run;
+        if state.ending().is_none() || state.shifts().next().is_none() {
+            return Ok(());
+        }
+        write_closeout(state, &Status::of(dir, launch, state, false))
     }
 
     fn start(&mut self, node: NodeId, action: &Action) {

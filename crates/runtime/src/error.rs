@@ -15,6 +15,9 @@ pub enum Error {
     /// Asking again with [`Placement::confirmed`](crate::Placement::confirmed) set goes ahead.
     #[error("{concern}")]
     NeedsConsent { concern: String },
+    /// A new run with tasks was asked for with [`Placement::previews`](crate::Placement::previews).
+    #[error("the run waits for a go-ahead")]
+    NeedsGoAhead(Box<crate::Preview>),
     #[error("cannot {doing} {}: {cause}", path.display())]
     Io { doing: &'static str, path: PathBuf, cause: io::Error },
     #[error("cannot {doing} the journal {}: {cause}", path.display())]
@@ -23,6 +26,10 @@ pub enum Error {
     Damaged { path: PathBuf, detail: String },
     #[error(transparent)]
     Git(#[from] lanework_git::Error),
+    #[error(transparent)]
+    Lanes(#[from] lanework_lanes::Error),
+    #[error(transparent)]
+    Board(#[from] lanework_boards::Error),
     #[error(transparent)]
     Process(#[from] lanework_process::Error),
     #[error("the engine made a move that it cannot follow: {0}")]

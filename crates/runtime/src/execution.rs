@@ -17,6 +17,8 @@ pub struct Placement {
     pub keep_workspace: bool,
     /// The user agrees to whatever would otherwise be [`Error::NeedsConsent`].
     pub confirmed: bool,
+    /// A new run that has tasks is not begun, but described in [`Error::NeedsGoAhead`].
+    pub previews: bool,
 }
 
 impl Placement {

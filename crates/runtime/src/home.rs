@@ -82,6 +82,10 @@ impl Home {
         self.root.join("runs")
     }
 
+    pub(crate) fn lanes_folder(&self) -> PathBuf {
+        self.root.join("lanes")
+    }
+
     pub(crate) fn inputs_folder(&self) -> PathBuf {
         self.root.join("inputs")
     }

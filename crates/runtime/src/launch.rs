@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use lanework_agents::Choice;
-use lanework_workflow::Overrides;
+use lanework_workflow::{Overrides, TaskFlags};
 use serde::{Deserialize, Serialize};
 
 use crate::RunDir;
@@ -76,6 +76,12 @@ impl Flags {
                 inputs: old.inputs.into_iter().chain(new.inputs).collect(),
                 role_models: old.role_models.into_iter().chain(new.role_models).collect(),
                 max_agents: new.max_agents.or(old.max_agents),
+                tasks: TaskFlags {
+                    lanes: new.tasks.lanes.or(old.tasks.lanes),
+                    gate: new.tasks.gate.or(old.tasks.gate),
+                    into: new.tasks.into.or(old.tasks.into),
+                    push: new.tasks.push || old.tasks.push,
+                },
             },
             sandbox: self.sandbox.or(remembered.sandbox),
             unattended: self.unattended || remembered.unattended,

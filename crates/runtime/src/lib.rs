@@ -21,6 +21,7 @@ mod run_dir;
 mod status;
 mod steer;
 mod surroundings;
+mod tasks;
 
 pub use data::Data;
 pub use dispatch::{Observer, Runner};
@@ -37,3 +38,7 @@ pub use run_dir::{Card, RunDir};
 pub use status::{Cost, OpenQuestion, RunState, Status, StepState, StepStatus};
 pub use steer::{answer, request_halt};
 pub use surroundings::Surroundings;
+pub use tasks::{
+    Garbage, Kept, Preview, PreviewedShift, PreviewedTask, Sweep, TaskState, TaskStatus,
+    collect_garbage, preview,
+};

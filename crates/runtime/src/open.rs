@@ -9,8 +9,8 @@ use crate::execution::resolve;
 use crate::lock::Lock;
 use crate::opening::Opening;
 use crate::{
-    Card, Data, Error, Flags, Home, Launch, Placement, RunDir, RunState, Runner, Status,
-    Surroundings, data, home,
+    Card, Data, Error, Flags, Home, Launch, Placement, PreviewedShift, RunDir, RunState, Runner,
+    Status, Surroundings, data, home,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -51,6 +51,8 @@ pub struct Briefing {
     pub resumed: bool,
     pub agent: Readiness,
     pub warnings: Diagnostics,
+    /// What the `tasks` steps of a new run are about to do.
+    pub shifts: Vec<PreviewedShift>,
     pub notes: Vec<String>,
 }
 

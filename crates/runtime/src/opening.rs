@@ -16,9 +16,10 @@ use crate::execution::{Change, resolve};
 use crate::journal::Writer;
 use crate::lock::Lock;
 use crate::preflight::{Harnesses, ready_harnesses};
+use crate::tasks::look_ahead;
 use crate::{
-    Briefing, Card, Entry, Error, Launch, Opened, Ownership, Placement, Reader, RunDir, Runner,
-    Surroundings, data, files, home,
+    Briefing, Card, Entry, Error, Launch, Opened, Ownership, Placement, Preview, PreviewedShift,
+    Reader, RunDir, Runner, Surroundings, data, files, home,
 };
 
 /// Long enough to outlast an observer's glance at the lock, or a runtime that was just killed.
@@ -37,6 +38,7 @@ struct Prepared {
     supervisor: Supervisor,
     harnesses: Harnesses,
     readiness: Readiness,
+    shifts: Vec<PreviewedShift>,
     notes: Vec<String>,
 }
 
@@ -55,7 +57,14 @@ impl Opening<'_> {
             self.placement.allow_new(&dir, &launch, &home)?;
         }
         launch.data_hash = fingerprint(&launch, &dir, &loaded)?;
+        let shifts = look_ahead(self.around, &launch.flags, &loaded.workflow)?;
         let mut prepared = self.prepare(&launch, loaded, Supervisor::new(&launch.run)).await?;
+        if self.placement.previews && !shifts.is_empty() {
+            let (max_cost, agent) =
+                (prepared.loaded.workflow.budget.max_usd, Ok(prepared.readiness));
+            return Err(Error::NeedsGoAhead(Box::new(Preview { shifts, max_cost, agent })));
+        }
+        prepared.shifts = shifts;
 
         if let Some(card) = dir.card() {
             let _owner = own(&dir).await?;
@@ -216,15 +225,16 @@ impl Opening<'_> {
             ),
         ];
         let notes = those_that_hold(notes);
-        Ok(Prepared { loaded, supervisor, harnesses, readiness, notes })
+        Ok(Prepared { loaded, supervisor, harnesses, readiness, shifts: Vec::new(), notes })
     }
 
     fn hand_over(&self, run: Owned, prepared: Prepared) -> Result<Opened, Error> {
-        let Prepared { loaded, supervisor, harnesses, readiness, notes } = prepared;
+        let Prepared { loaded, supervisor, harnesses, readiness, shifts, notes } = prepared;
         self.around.home()?.enlist(&run.launch.run, &run.dir)?;
         let executor = Executor::new(self.around, &run.dir, &run.launch, supervisor, harnesses)?;
         let resumed = !run.state.session().id.is_empty();
-        let briefing = Briefing { resumed, agent: readiness, warnings: loaded.warnings, notes };
+        let briefing =
+            Briefing { resumed, agent: readiness, warnings: loaded.warnings, shifts, notes };
         Ok(Opened::Ready(
             Box::new(Runner::new(run, executor, loaded.settings.output_dir)),
             briefing,

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lanework_agents::{Choice, Harness, Host, Need, Readiness};
+use lanework_engine::{Session, State};
 use lanework_models::Catalog;
 use lanework_process::{Command, Event, Supervisor};
-use lanework_workflow::{Loaded, Requirements};
+use lanework_workflow::{Loaded, Requirements, Step, Workflow};
 
 use crate::{Data, Error, Flags, Request, Sandbox, Surroundings, data, files, home};
 
@@ -80,7 +81,8 @@ pub(crate) async fn ready_harnesses(
         host.env.insert("ANTHROPIC_BASE_URL".into(), url.into());
     }
     let mut needs = BTreeMap::<_, Vec<Need>>::new();
-    for (step, agent) in workflow.agent_steps() {
+    let state = unstarted(workflow, flags);
+    for (step, agent) in foreseen(&state).filter_map(|step| Some((step, step.agent()?))) {
         let need = Need {
             step: &step.id,
             role: workflow.role(step),
@@ -109,6 +111,28 @@ pub(crate) async fn ready_harnesses(
         Vec::from_iter(summaries).join("; ")
     };
     Ok((harnesses, Readiness { summary, warnings: warnings.into_iter().collect() }))
+}
+
+pub(crate) fn unstarted(workflow: &Workflow, flags: &Flags) -> State {
+    let session = Session { attended: !flags.unattended, ..Session::default() };
+    State::unstarted(Arc::new(workflow.clone()), session)
+}
+
+/// Every step but those that an `if` of just one input, such as `inputs.implement`, rules out.
+pub(crate) fn foreseen(state: &State) -> impl Iterator<Item = &Step> {
+    let is_ruled_out = |step: &Step| {
+        step.condition.as_ref().filter(|_| !step.id.contains('/')).is_some_and(|test| {
+            let input = test.source.trim().strip_prefix("inputs.");
+            input.is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+                && test.holds(state.names(state.root(), &[])) == Ok(false)
+        })
+    };
+    let mut pending: Vec<&Step> = state.workflow().steps.iter().rev().collect();
+    std::iter::from_fn(move || {
+        let step = std::iter::from_fn(|| pending.pop()).find(|step| !is_ruled_out(step))?;
+        pending.extend(step.children().iter().rev());
+        Some(step)
+    })
 }
 
 /// Whether `agent` could run a step on `model` here. Nothing is billed.

@@ -157,6 +157,11 @@ impl RunDir {
         self.own().join(format!("appends/{}", node.id))
     }
 
+    /// What a landing that is under way means to do to the user's checkout.
+    pub(crate) fn landing_intent(&self) -> PathBuf {
+        self.own().join("landing")
+    }
+
     fn card_file(&self) -> PathBuf {
         self.own().join("run.json")
     }

@@ -8,7 +8,7 @@ use lanework_engine::{Attempt, Ending, Halt, Node, Outcome, Question, State, Ver
 use lanework_types::{Spend, Tokens, Usd};
 use serde::{Serialize, Serializer};
 
-use crate::{Error, Launch, Reader, RunDir};
+use crate::{Error, Launch, Reader, RunDir, TaskStatus};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
@@ -39,8 +39,10 @@ pub struct Status {
     pub outputs: Option<serde_json::Value>,
     /// The steps that hold no others, in the workflow's order. Their costs add up to the run's.
     pub steps: Vec<StepStatus>,
-    /// Only a run that works a board has tasks.
-    pub tasks: [(); 0],
+    /// Only a run with a `tasks` step has any.
+    pub tasks: Vec<TaskStatus>,
+    /// The account of those tasks, which is written whenever the run ends or stops.
+    pub closeout: Option<PathBuf>,
     /// Those that have no answer yet.
     pub questions: Vec<OpenQuestion>,
 }
@@ -92,6 +94,8 @@ pub struct StepStatus {
     /// Why it failed, was skipped or was cut short.
     pub note: Option<String>,
     pub model: Option<String>,
+    /// The task that it is an agent of.
+    pub task: Option<String>,
     pub attempts: u32,
     #[serde(flatten)]
     pub cost: Cost,
@@ -150,7 +154,10 @@ impl Status {
                 (RunState::Stopped, Some("it was told to stop".into()))
             }
             Some(Ending::Halted(Halt::Pause)) => (RunState::Paused, Some("it was paused".into())),
-            Some(Ending::Halted(Halt::Drain)) => (RunState::Paused, Some("it was drained".into())),
+            Some(Ending::Halted(Halt::Drain)) => {
+                let by_itself = state.shifts().find_map(|(_, shift)| shift.paused.clone());
+                (RunState::Paused, by_itself.or(Some("it was drained".into())))
+            }
             Some(Ending::Waiting) => (RunState::Waiting, Some("it came to a question".into())),
             Some(Ending::NeedsPerson(message)) => (RunState::Stopped, Some(message.clone())),
             Some(Ending::OutOfBudget(exceeded)) => {
@@ -187,7 +194,11 @@ impl Status {
             outputs: state.outputs().cloned(),
             output_dir: state.session().output_dir.clone(),
             steps,
-            tasks: [],
+            tasks: TaskStatus::all(state),
+            closeout: state
+                .shifts()
+                .next()
+                .map(|(_, it)| it.terms.repository.join(&it.terms.closeout)),
             questions: OpenQuestion::all(state),
         }
     }
@@ -228,6 +239,7 @@ impl StepStatus {
                 .model
                 .clone()
                 .or_else(|| Some(state.step(node)?.agent()?.model.written.clone())),
+            task: state.task(node).map(|(_, task)| task.id.clone()),
             attempts: node.work.attempts,
             cost: Cost(state.spend(node)),
             elapsed_ms: state.elapsed_ms(node),

@@ -12,6 +12,7 @@ use lanework_workflow::{Access, AgentStep, Brief};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
+use super::jobs::Briefing;
 use super::watch::Watch;
 use super::{Link, Subject, Task, Tools, misfit};
 use crate::Error;
@@ -28,6 +29,17 @@ pub(super) fn make(
     let (Subject { state, node, work_dir, .. }, agent) = (subject, subject.agent()?);
     let is_native = state.workflow().native.is_some();
     let harness = tools.harnesses.get(&agent.extras.harness).ok_or_else(|| misfit(node))?.clone();
+    let turn = match turn {
+        // A builder's prompt can say all that its conversation knew.
+        Turn::Continue(own) if own.harness != harness.name() && state.crew(node).is_some() => {
+            &Turn::Fresh
+        }
+        turn => turn,
+    };
+    let briefing = match &agent.prompt {
+        Brief::Template(template) => Briefing::of(&tools, subject, template, turn, &link)?,
+        Brief::Prompt(_) => None,
+    };
     let (Prepared { text, metadata }, conversation) = words(subject, agent, turn)?;
     if let Continue::Fork(earlier) | Continue::Resume(earlier) = &conversation
         && earlier.harness != harness.name()
@@ -43,7 +55,7 @@ pub(super) fn make(
         ));
     }
     let global = state.workflow().system_prompt.as_deref();
-    let call = Call {
+    let mut call = Call {
         step: node.label.clone(),
         role: state.workflow().role(subject.step()?).to_owned(),
         number: node.work.calls_answered + 1,
@@ -74,6 +86,14 @@ pub(super) fn make(
     let mut watch = Watch::new(work_dir.to_owned(), &agent.checkpointed)?;
     let opens_attempt = matches!(turn, Turn::Fresh | Turn::Continue(_));
     Ok(Box::pin(async move {
+        if let Some(briefing) = briefing {
+            match briefing.give().await {
+                Ok(_) if matches!(call.conversation, Continue::Resume(_)) => {}
+                Ok(brief) => call.prompt.insert_str(0, &brief),
+                Err(_) if link.cancel.is_cancelled() => {}
+                Err(error) => return Err(error),
+            }
+        }
         if !metadata.is_empty() {
             link.show(Activity::Prompted { metadata }).await;
         }
@@ -110,6 +130,10 @@ fn words(subject: Subject, agent: &AgentStep, turn: &Turn) -> Result<(Prepared, 
     let plain = |text| Prepared { text, metadata: Default::default() };
     let brief = || match &agent.prompt {
         Brief::Prompt(written) => prompt::user(written, places).map_err(unreadable),
+        // It is rendered once the lane is ready.
+        Brief::Template(_) if subject.state.crew(subject.node).is_some() => {
+            Ok(plain(String::new()))
+        }
         Brief::Template(template) => subject.render("prompt", template).map(plain),
     };
     let repair = |reason| {

@@ -13,19 +13,20 @@ use lanework_workflow::{DATA_FOLDER, StepKind, View};
 
 use super::checkpoint::commit_id;
 use super::selection::{Both, Matching};
-use super::{Link, Subject, Task, Tools, blocking, lock, misfit};
+use super::{Link, Subject, Task, Tools, blocking, lane_of, lock, misfit};
 use crate::{Error, RunDir, files};
 
 /// How many files a message names.
 const MAX_NAMED: usize = 20;
 
-/// The workspace, or the private copy with this top folder.
-pub(super) struct Site(Option<PathBuf>);
+/// The workspace, or the private copy or lane with this top folder.
+pub(super) struct Site(pub(super) Option<PathBuf>);
 
 impl Site {
     /// Where `node` works.
     pub(super) fn of(tools: &Tools, state: &State, node: &Node) -> Site {
-        Site(state.lineage(node).find_map(Node::copy).map(|copy| tools.dir.private_copy(copy.slot)))
+        let copy = || Some(tools.dir.private_copy(state.lineage(node).find_map(Node::copy)?.slot));
+        Site(lane_of(state, node).or_else(copy))
     }
 
     /// Keeps programs in a copy from being led back to the user's checkout by what they inherit,

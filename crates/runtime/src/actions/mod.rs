@@ -7,6 +7,7 @@ mod checkpoint;
 mod command;
 mod copies;
 mod deliver;
+mod jobs;
 mod rig;
 mod run;
 mod selection;
@@ -31,7 +32,8 @@ use tokio_util::sync::CancellationToken;
 use self::selection::{Outside, Watched};
 use crate::execution::resolve;
 use crate::preflight::Harnesses;
-use crate::{Entry, Error, Launch, RunDir, Surroundings};
+use crate::tasks::{Pool, Project};
+use crate::{Entry, Error, Home, Launch, RunDir, Surroundings};
 
 type Task = Pin<Box<dyn Future<Output = Result<ActionOutcome, Error>> + Send>>;
 
@@ -43,6 +45,9 @@ pub(crate) struct Executor {
 /// What running actions share.
 struct Tools {
     dir: RunDir,
+    home: Home,
+    /// Opened by the first `tasks` step.
+    project: Mutex<Option<Arc<Project>>>,
     supervisor: Supervisor,
     harnesses: Harnesses,
     workspace: PathBuf,
@@ -99,6 +104,8 @@ impl Executor {
         store.withhold(if dir.root().starts_with(&home) { &home } else { dir.root() });
         let tools = Tools {
             dir: dir.clone(),
+            home: around.home()?,
+            project: Mutex::default(),
             supervisor,
             harnesses,
             not_work: Outside::new(&workspace, launch, &[&home, dir.root()]),
@@ -180,12 +187,16 @@ impl Executor {
             Action::Merge { branches } => copies::merge(tools, subject, branches),
             Action::Apply(change) => copies::apply(tools, subject, change),
             Action::Resolve(conflicts) => Ok(copies::resolve(subject, conflicts)),
+            Action::Job(job) => jobs::start(tools, subject, job, link),
         }
     }
 }
 
 impl Tools {
     fn work_dir(&self, state: &State, node: &Node) -> PathBuf {
+        if let Some(lane) = lane_of(state, node) {
+            return lane;
+        }
         let copy = state.lineage(node).find_map(Node::copy);
         copy.map_or_else(
             || self.workspace.clone(),
@@ -257,8 +268,22 @@ impl<'a> Subject<'a> {
     /// An agent step's whole `env`.
     fn agent_env(self) -> Result<BTreeMap<String, String>, Error> {
         let agent = self.agent()?;
-        Ok(agent.env.clone().into_iter().chain(self.render_env(&agent.extras.env)?).collect())
+        let task =
+            self.state.task(self.node).map(|(_, task)| ("LANEWORK_TASK".into(), task.id.clone()));
+        Ok(agent
+            .env
+            .clone()
+            .into_iter()
+            .chain(self.render_env(&agent.extras.env)?)
+            .chain(task)
+            .collect())
     }
+}
+
+/// The folder that a task, or one of its agents, works in.
+fn lane_of(state: &State, node: &Node) -> Option<PathBuf> {
+    let ((_, shift), (_, task)) = state.shift(node).zip(state.task(node))?;
+    Some(Pool(shift.terms.pool.clone()).lane(Some(task.slot?)))
 }
 
 fn misfit(node: &Node) -> Error {

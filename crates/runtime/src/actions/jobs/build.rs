@@ -1,0 +1,199 @@
+//! A task's lane before and after its builder, and the proof of what that made.
+
+use lanework_boards::PathSet;
+use lanework_engine::tasks::{Candidate, FollowUp, JobEnd, Proof, Report, Task};
+use lanework_lanes::{Captured, Oid, Transplanted};
+use lanework_types::{Activity, text};
+
+use super::trial::Trial;
+use super::{Bench, Work, Yard, board_time, commits, journaled, some_of};
+use crate::Error;
+
+/// How many of one result's follow-ups are filed.
+const MAX_FOLLOW_UPS: usize = 5;
+
+pub(super) fn prepare(yard: Yard, task: &Task, onto_tip: bool) -> Result<Work, Error> {
+    let earlier = task.base.is_some().then(|| commits(task)).transpose()?;
+    let (id, has_work) = (task.id.clone(), task.has_unlanded_work());
+    Ok(Box::pin(async move {
+        let prepared = yard.git(move |bench| {
+            let (repo, tip) = (bench.repo(), bench.target_tip()?);
+            let (base, files, conflicts) = match earlier.filter(|_| has_work) {
+                None => (tip.clone(), tip, Vec::new()),
+                Some((base, files)) if onto_tip && base != tip.commit => {
+                    let Transplanted { tip: moved, conflicts } =
+                        repo.transplant(&base, &files, &tip.commit)?;
+                    (tip, moved, conflicts)
+                }
+                Some((base, files)) => (
+                    repo.resolve(&base.to_string())?,
+                    repo.resolve(&files.to_string())?,
+                    Vec::new(),
+                ),
+            };
+            bench.check_out(&base.commit, &files.commit)?;
+            Ok(JobEnd::Prepared { base: journaled(&base), files: journaled(&files), conflicts })
+        });
+        let prepared = prepared.await?;
+        match yard.set_up().await? {
+            // The task's own edits may be the cause, and its builder can mend those.
+            Some(run) if has_work => {
+                let text = format!(
+                    "the set-up of its lane failed: {}; see {}",
+                    run.summary(),
+                    run.log.display()
+                );
+                yard.link.show(Activity::Notice { text }).await;
+            }
+            Some(run) => {
+                let problem = format!("the lane of {id} cannot be set up: {}", run.summary());
+                return Err(Error::refused(
+                    problem,
+                    format!("see {}, then resume", run.log.display()),
+                ));
+            }
+            None => {}
+        }
+        Ok(prepared)
+    }))
+}
+
+pub(super) fn save(yard: Yard, task: &Task) -> Result<Work, Error> {
+    let (id, (base, files)) = (task.id.clone(), commits(task)?);
+    Ok(yard.only_git(move |bench| {
+        Ok(JobEnd::Saved { files: journaled(&bench.pin_lane(&id, &base, &files)?.tip) })
+    }))
+}
+
+pub(super) fn capture(yard: Yard, task: &Task) -> Result<Work, Error> {
+    let (id, (base, files)) = (task.id.clone(), commits(task)?);
+    let (report, conflicts) = (task.report.clone(), task.conflicts.clone());
+    Ok(yard.only_git(move |bench| {
+        let (repo, terms) = (bench.repo(), &bench.yard.terms);
+        let Captured { tip, changed, dropped } = bench.pin_lane(&id, &base, &files)?;
+        let named = report.as_ref().and_then(Report::red_commit);
+        let red_commit = named.map(|it| repo.import(&bench.yard.lane, it)).transpose()?.flatten();
+        if let Some(commit) = &red_commit {
+            repo.pin(&bench.yard.refs.red_commit(&id), commit)?;
+        }
+
+        let guarded_set = PathSet::new(&terms.guarded_paths)?;
+        let guarded_paths: Vec<String> =
+            changed.iter().filter(|path| guarded_set.matches(path)).cloned().collect();
+        let gate_files = bench.gate_files(&base, &tip.commit, &changed)?.paths();
+        let guarded = [("gate files", gate_files), ("guarded paths", guarded_paths)]
+            .into_iter()
+            .filter(|(_, paths)| !paths.is_empty())
+            .map(|(kind, paths)| format!("it changes {kind}: {}", some_of(&paths)))
+            .chain(terms.guarded_tier.then(|| "LOOP.md has `tier: guarded`".into()));
+
+        let mut unresolved = Vec::new();
+        for path in conflicts {
+            if markers(repo.read(&tip.commit, &path)?) > markers(repo.read(&base, &path)?) {
+                unresolved.push(path);
+            }
+        }
+        let mut notes = bench.file_follow_ups(&id, report.and_then(|it| it.follow_ups));
+        if !dropped.is_empty() {
+            notes.push(format!("its builder's edits to these were dropped: {}", some_of(&dropped)));
+        }
+        Ok(JobEnd::Captured(Candidate {
+            tip: journaled(&tip),
+            changed: changed.len(),
+            guarded: guarded.collect(),
+            unresolved,
+            red_commit: red_commit.map(|commit| commit.to_string()),
+            notes,
+        }))
+    }))
+}
+
+pub(super) fn prove(yard: Yard, task: &Task) -> Result<Work, Error> {
+    let (base, files) = commits(task)?;
+    let check = task.report.as_ref().and_then(Report::check).unwrap_or_default().replace('\0', "");
+    let tests = task.report.iter().flat_map(|report| &report.tests);
+    let tests: Vec<String> = tests.filter_map(|path| in_lane(&yard, path)).collect();
+    let red_commit = task.candidate.as_ref().and_then(|it| it.red_commit.as_deref());
+    let red_commit: Option<Oid> = red_commit.map(str::parse).transpose()?;
+    Ok(Box::pin(async move {
+        let (head, candidate) = (base.clone(), files.clone());
+        yard.git(move |bench| {
+            let without = match red_commit {
+                Some(commit) => commit,
+                None => bench.repo().overlay(&head, &candidate, &tests, &[])?.commit,
+            };
+            bench.check_out(&head, &without)
+        })
+        .await?;
+        let trial =
+            |purpose| Trial { command: text::head(&check, 30_000), purpose, ..Trial::default() };
+        let red = yard.try_out(trial("red")).await?;
+        let mut green = None;
+        if red.refused() {
+            yard.check_out(&base, &files).await?;
+            green = Some(yard.try_out(trial("green")).await?);
+        }
+        Ok(JobEnd::Proved(Proof { red, green }))
+    }))
+}
+
+/// A path that an agent wrote, as git names it. `None` unless it is strictly inside the lane.
+pub(super) fn in_lane(yard: &Yard, written: &str) -> Option<String> {
+    let written = std::path::Path::new(written.trim());
+    let relative = written.strip_prefix(&yard.lane).unwrap_or(written).to_str()?;
+    let parts: Vec<&str> = relative.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let is_plain =
+        |part: &&str| *part != ".." && !part.eq_ignore_ascii_case(".git") && !part.contains('\0');
+    (!relative.starts_with('/') && !parts.is_empty() && parts.iter().all(is_plain))
+        .then(|| parts.join("/"))
+}
+
+/// How many lines open or close a conflict.
+fn markers(content: Option<Vec<u8>>) -> usize {
+    let content = content.unwrap_or_default();
+    let lines = content.split(|&byte| byte == b'\n');
+    lines.filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ")).count()
+}
+
+impl Bench<'_> {
+    fn pin_lane(&self, id: &str, base: &Oid, files: &Oid) -> Result<Captured, Error> {
+        let Yard { lane, terms, refs, .. } = self.yard;
+        self.keep_lane(base, files)?;
+        let message = format!("Work on {id}\n");
+        let captured = self.repo().capture(
+            lane,
+            base,
+            &terms.board_paths,
+            &self.kit(),
+            &message,
+            self.programs,
+        )?;
+        self.repo().pin(&refs.task(id), &captured.tip.commit)?;
+        Ok(captured)
+    }
+
+    /// Gives a note for each. One that cannot be filed lives on in its note.
+    pub(super) fn file_follow_ups(
+        &self,
+        task: &str,
+        follow_ups: Option<Vec<FollowUp>>,
+    ) -> Vec<String> {
+        let now = board_time(jiff::Timestamp::now().as_millisecond());
+        let note = |(index, FollowUp { title, description }): (usize, FollowUp)| {
+            let (title, description) =
+                (text::one_line(&title, 150), description.unwrap_or_default());
+            let description = text::inert(text::head(&description, 10_000)).into_owned();
+            let board = self.project.board.as_ref().filter(|_| index < MAX_FOLLOW_UPS);
+            let body = format!("{description}\n\nFound during the work on {task}.");
+            match board.map(|board| board.file_follow_up(&title, body.trim(), &now)) {
+                Some(Ok(id)) => format!("a follow-up is filed as {id}, with needs-owner: {title}"),
+                Some(Err(error)) => {
+                    format!("a follow-up could not be filed ({error}): {title}: {description}")
+                }
+                None => format!("a follow-up: {title}: {description}"),
+            }
+        };
+        let titled = follow_ups.into_iter().flatten().filter(|it| !it.title.trim().is_empty());
+        titled.take(4 * MAX_FOLLOW_UPS).enumerate().map(note).collect()
+    }
+}

@@ -1,0 +1,198 @@
+//! The jobs of a `tasks` step. Git's work is done on blocking threads, and the user's commands run
+//! under the supervisor.
+
+mod build;
+mod compose;
+mod crew;
+mod gate;
+mod land;
+mod open;
+mod programs;
+mod review;
+mod trial;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lanework_engine::ActionOutcome;
+use lanework_engine::tasks::{self, Job, JobEnd, Shift, Terms};
+use lanework_lanes::{Kit, Oid, Programs};
+
+pub(super) use self::crew::Briefing;
+use self::programs::Supervised;
+use super::{Link, Subject, Task, Tools, blocking, lock, misfit};
+use crate::Error;
+use crate::tasks::{Pool, Project, Refs};
+
+/// What a job works with, taken from the state as it starts.
+#[derive(Clone)]
+struct Yard {
+    tools: Arc<Tools>,
+    terms: Arc<Terms>,
+    refs: Refs,
+    link: Link,
+    /// The task's folder, or else the one for landings.
+    lane: PathBuf,
+    task: Option<String>,
+    /// Its commands' logs begin with this.
+    log_stem: PathBuf,
+    timeout: Duration,
+}
+
+/// The same, with the repository, on a thread that may block.
+struct Bench<'a> {
+    yard: &'a Yard,
+    project: &'a Project,
+    programs: &'a dyn Programs,
+}
+
+pub(super) fn start(
+    tools: Arc<Tools>,
+    subject: Subject,
+    job: &Job,
+    link: Link,
+) -> Result<Task, Error> {
+    let cancel = link.cancel.clone();
+    let work = if *job == Job::Convene {
+        open::convene(tools, subject, link)?
+    } else {
+        let yard = Yard::new(tools, subject, link)?;
+        match job {
+            Job::Convene | Job::Survey => open::survey(yard, subject)?,
+            Job::Poll { commit } => gate::poll(yard, commit.clone()),
+            Job::Prepare { onto_tip } => build::prepare(yard, subject.task()?, *onto_tip)?,
+            Job::Save => build::save(yard, subject.task()?)?,
+            Job::Capture => build::capture(yard, subject.task()?)?,
+            Job::Prove => build::prove(yard, subject.task()?)?,
+            Job::Consult { index } => review::consult(yard, subject.task()?, *index)?,
+            Job::Weigh => review::weigh(yard, subject.task()?)?,
+            Job::Gate { stage, at, against } => {
+                gate::run(yard, subject, *stage, at.as_ref(), against.as_deref())?
+            }
+            Job::Compose { tasks } => compose::batch(yard, subject, tasks)?,
+            Job::Land { count } => land::prefix(yard, subject, *count)?,
+        }
+    };
+    Ok(Box::pin(async move {
+        match work.await {
+            Ok(end) => Ok(ActionOutcome::Job(Box::new(end))),
+            Err(_) if cancel.is_cancelled() => Ok(ActionOutcome::Cancelled),
+            Err(error) => Err(error),
+        }
+    }))
+}
+
+type Work = std::pin::Pin<Box<dyn Future<Output = Result<JobEnd, Error>> + Send>>;
+
+impl Yard {
+    fn new(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Yard, Error> {
+        let Subject { state, node, .. } = subject;
+        let terms = subject.shift()?.terms.clone();
+        let task = state.task(node).map(|(_, task)| task);
+        let timeout_ms = state.tasks_step(node).map_or(0, |step| step.command_timeout_ms);
+        Ok(Yard {
+            lane: Pool(terms.pool.clone()).lane(task.and_then(|task| task.slot)),
+            task: task.map(|task| task.id.clone()),
+            log_stem: tools.dir.command_log(node, &state.now().clock_ms.to_string()),
+            timeout: Duration::from_millis(timeout_ms),
+            refs: Refs::of(state, node),
+            tools,
+            terms,
+            link,
+        })
+    }
+
+    async fn git<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Bench) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (yard, programs) = (self.clone(), Supervised::new(&self.tools, &self.link));
+        blocking(move || {
+            work(&Bench { yard: &yard, project: &*yard.tools.project()?, programs: &programs })
+        })
+        .await
+    }
+
+    /// A job that is all git's work.
+    fn only_git(self, work: impl FnOnce(&Bench) -> Result<JobEnd, Error> + Send + 'static) -> Work {
+        Box::pin(async move { self.git(work).await })
+    }
+
+    async fn check_out(&self, head: &Oid, files: &Oid) -> Result<(), Error> {
+        let (head, files) = (head.clone(), files.clone());
+        self.git(move |bench| bench.check_out(&head, &files)).await
+    }
+}
+
+impl Bench<'_> {
+    fn repo(&self) -> &lanework_lanes::Repo {
+        &self.project.repo
+    }
+
+    fn kit(&self) -> Kit {
+        Kit { copy: self.yard.terms.copy.clone() }
+    }
+
+    fn check_out(&self, head: &Oid, files: &Oid) -> Result<(), Error> {
+        Ok(self.repo().check_out(&self.yard.lane, head, files, &self.kit(), self.programs)?)
+    }
+
+    /// Keeps the lane's edits, or makes it again from its pinned `files` if it is gone.
+    fn keep_lane(&self, base: &Oid, files: &Oid) -> Result<(), Error> {
+        if self.repo().mend(&self.yard.lane)? { Ok(()) } else { self.check_out(base, files) }
+    }
+
+    fn target_tip(&self) -> Result<lanework_lanes::Tip, Error> {
+        let target = &self.yard.terms.target;
+        self.repo().tip(target)?.ok_or_else(|| {
+            Error::refused(format!("the branch {target} is gone"), "make it again, then resume")
+        })
+    }
+}
+
+impl Tools {
+    fn project(&self) -> Result<Arc<Project>, Error> {
+        let mut opened = lock(&self.project);
+        match &*opened {
+            Some(project) => Ok(project.clone()),
+            None => Ok(opened.insert(Arc::new(Project::open(&self.workspace, &self.env)?)).clone()),
+        }
+    }
+}
+
+impl<'a> Subject<'a> {
+    fn shift(self) -> Result<&'a Shift, Error> {
+        self.state.shift(self.node).map(|(_, shift)| shift).ok_or_else(|| misfit(self.node))
+    }
+
+    fn task(self) -> Result<&'a tasks::Task, Error> {
+        self.state.task(self.node).map(|(_, task)| task).ok_or_else(|| misfit(self.node))
+    }
+}
+
+/// A task's base, and its work as it was last pinned.
+fn commits(task: &tasks::Task) -> Result<(Oid, Oid), Error> {
+    let (base, files) = task.base.as_ref().zip(task.files.as_ref()).ok_or_else(|| {
+        Error::refused(format!("{} has no lane yet", task.id), "begin again with --start-new")
+    })?;
+    Ok((base.commit.parse()?, files.commit.parse()?))
+}
+
+fn journaled(tip: &lanework_lanes::Tip) -> tasks::Tip {
+    tasks::Tip { commit: tip.commit.to_string(), tree: tip.tree.to_string() }
+}
+
+/// A time as a board writes it.
+fn board_time(wall_ms: i64) -> String {
+    let time = jiff::Timestamp::from_millisecond(wall_ms).unwrap_or_default();
+    time.strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// The first few of `paths`, for a message.
+fn some_of(paths: &[String]) -> String {
+    const MAX_NAMED: usize = 10;
+    let more = paths.len().saturating_sub(MAX_NAMED);
+    let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+    paths[..paths.len().min(MAX_NAMED)].join(", ") + &more
+}

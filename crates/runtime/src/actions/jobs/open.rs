@@ -1,0 +1,48 @@
+//! Opening a shift, and reading its tickets.
+
+use std::sync::Arc;
+
+use lanework_engine::tasks::JobEnd;
+
+use super::programs::Supervised;
+use super::{Work, Yard};
+use crate::Error;
+use crate::actions::{Link, Subject, Tools, blocking, misfit};
+use crate::tasks::{Asked, Known, Pool, Source};
+
+pub(super) fn convene(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Work, Error> {
+    let Subject { state, node, .. } = subject;
+    let step = state.tasks_step(node).ok_or_else(|| misfit(node))?;
+    let asked = Asked::of(state, node, step, &tools.workspace, true)?;
+    let own = subject.shift().ok();
+    let frozen = own.filter(|shift| !shift.begun.is_empty()).map(|shift| shift.terms.clone());
+    let first = state.shifts().next().map(|(_, shift)| shift.terms.clone());
+    let (run, programs) = (state.session().run.clone(), Supervised::new(&tools, &link));
+    Ok(Box::pin(blocking(move || {
+        let project = tools.project()?;
+        let repo = &project.repo;
+        repo.recover(&tools.dir.landing_intent(), &programs)?;
+        let mut terms = asked.terms(&project, frozen.as_deref())?;
+        if let Some(first) = first {
+            (terms.closeout, terms.loop_number) = (first.closeout.clone(), first.loop_number);
+        }
+        repo.preflight(&terms.target, terms.push, &programs)?;
+        if frozen.is_none() {
+            repo.create_branch(&terms.target, &project.starting_point(&terms.target)?.0.commit)?;
+        }
+        repo.exclude("/codex/")?;
+        terms.pool = Pool::claim(&tools.home, repo, &run)?.0;
+        Ok(JobEnd::Convened(Arc::new(terms)))
+    })))
+}
+
+pub(super) fn survey(yard: Yard, subject: Subject) -> Result<Work, Error> {
+    let Subject { state, node, .. } = subject;
+    let ((owner, _), step) =
+        state.shift(node).zip(state.tasks_step(node)).ok_or_else(|| misfit(node))?;
+    let (source, known) = (Source::of(state, owner, &step.from)?, Known::of(state, owner));
+    Ok(yard.only_git(move |bench| {
+        let tip = bench.target_tip()?.commit;
+        source.survey(bench.project, &bench.yard.terms, &tip, known).map(JobEnd::Surveyed)
+    }))
+}

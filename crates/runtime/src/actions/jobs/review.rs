@@ -1,0 +1,56 @@
+//! Review commands, and checking on a reviewer.
+
+use lanework_engine::tasks::{JobEnd, Task};
+
+use super::build::in_lane;
+use super::trial::Trial;
+use super::{Work, Yard, commits, some_of};
+use crate::Error;
+
+const MAX_STDIN_BYTES: usize = 32 << 20;
+
+pub(super) fn consult(yard: Yard, task: &Task, index: usize) -> Result<Work, Error> {
+    let (base, files) = commits(task)?;
+    Ok(Box::pin(async move {
+        let env = [("LANEWORK_BASE", &*base.to_string())];
+        let diff = yard.git(move |bench| {
+            bench.check_out(&base, &files)?;
+            Ok(bench.repo().diff(&base, &files, MAX_STDIN_BYTES)?.text)
+        });
+        let command = yard.terms.reviewers.get(index).map_or("exit 2", String::as_str);
+        let trial =
+            Trial { command, purpose: "review", env: &env, stdin: diff.await?, at_home: false };
+        yard.try_out(trial).await.map(JobEnd::Consulted)
+    }))
+}
+
+pub(super) fn weigh(yard: Yard, task: &Task) -> Result<Work, Error> {
+    let (id, (base, files), review) = (task.id.clone(), commits(task)?, task.review.clone());
+    Ok(yard.only_git(move |bench| {
+        let repo = bench.repo();
+        // Whatever it did to its checkout, its verdict stands.
+        let edited = repo.drift(&bench.yard.lane, &files).unwrap_or_default();
+        let mut missing = Vec::new();
+        for (index, finding) in review.iter().flat_map(|review| &review.findings).enumerate() {
+            let Some(file) = finding.file.as_deref().filter(|file| !file.trim().is_empty()) else {
+                continue;
+            };
+            // A finding may be about a file that the candidate deletes.
+            let read = |path: String| {
+                [&files, &base].into_iter().find_map(|at| repo.read(at, &path).ok()?)
+            };
+            let lines = in_lane(bench.yard, file).and_then(read).map(|content| {
+                content.split_inclusive(|&byte| byte == b'\n').count().max(1) as f64
+            });
+            let line = finding.line.as_ref().and_then(|line| line.as_f64()).unwrap_or(0.0);
+            if lines.is_none_or(|lines| !(0.0..=lines).contains(&line)) {
+                missing.push(index);
+            }
+        }
+        let mut notes = bench.file_follow_ups(&id, review.and_then(|review| review.follow_ups));
+        if !edited.is_empty() {
+            notes.push(format!("a reviewer edited {}; its edits were discarded", some_of(&edited)));
+        }
+        Ok(JobEnd::Weighed { missing, notes })
+    }))
+}

@@ -1,0 +1,119 @@
+//! What a run's `tasks` steps would do, found out before anything is spent or changed.
+
+use std::collections::BTreeSet;
+
+use lanework_agents::Readiness;
+use lanework_engine::tasks::{Terms, in_order};
+use lanework_lanes::{Direct, Tip};
+use lanework_types::Usd;
+use lanework_workflow::{Step, TaskSource, Workflow};
+use serde::Serialize;
+
+use super::{Asked, Known, Project, Source};
+use crate::preflight::{foreseen, unstarted};
+use crate::{Error, Flags, Request, Surroundings};
+
+#[derive(Debug)]
+pub struct Preview {
+    /// One for each `tasks` step whose terms need no earlier step.
+    pub shifts: Vec<PreviewedShift>,
+    pub max_cost: Option<Usd>,
+    /// What would run and who would pay, or why nothing could.
+    pub agent: Result<Readiness, String>,
+}
+
+#[derive(Debug)]
+pub struct PreviewedShift {
+    pub terms: Terms,
+    /// The target does not exist, and would be made from HEAD.
+    pub makes_target: bool,
+    /// In the order that they would start. `None` if an earlier step is to make them.
+    pub tasks: Option<Vec<PreviewedTask>>,
+    pub problems: Vec<String>,
+    /// The tasks that would be left alone, and why.
+    pub left: Vec<(String, String)>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PreviewedTask {
+    pub id: String,
+    pub title: String,
+    /// It waits for nothing.
+    pub ready: bool,
+    pub after: Vec<String>,
+    /// Why it cannot start until its source is mended.
+    pub problem: Option<String>,
+}
+
+/// Starts no run, and needs no agent.
+pub async fn preview(around: &Surroundings, request: &Request) -> Result<Preview, Error> {
+    let checked = crate::check(around, request, true).await?;
+    let workflow = checked.loaded.workflow;
+    let agent = checked.agent.transpose().map_err(|error| error.in_full());
+    Ok(Preview {
+        shifts: look_ahead(around, &request.flags, &workflow)?,
+        max_cost: workflow.budget.max_usd,
+        agent: agent.and_then(|agent| agent.ok_or_else(String::new)),
+    })
+}
+
+/// Fails on whatever would keep one of the steps from starting. Those of a used workflow are left
+/// out, since it has inputs of its own.
+pub(crate) fn look_ahead(
+    around: &Surroundings,
+    flags: &Flags,
+    workflow: &Workflow,
+) -> Result<Vec<PreviewedShift>, Error> {
+    let state = unstarted(workflow, flags);
+    let mut shifts = Vec::new();
+    for step in foreseen(&state).filter(|step| !step.id.contains('/')).filter_map(Step::tasks) {
+        let root = state.root();
+        // What cannot be evaluated yet is reported when the step starts.
+        let Ok(asked) = Asked::of(&state, root, step, &around.cwd, false) else { continue };
+        let project = Project::open(&around.cwd, &around.env)?;
+        let terms = asked.terms(&project, None)?;
+        let (tip, makes_target) = project.starting_point(&terms.target)?;
+        project.repo.preflight(&terms.target, terms.push, &Direct)?;
+        let source = Some(&step.from).filter(|from| match from {
+            TaskSource::Board { .. } => true,
+            TaskSource::List(list) => list.uses.is_empty(),
+        });
+        let source = source.and_then(|from| Source::of(&state, root, from).ok());
+        let survey = source.map(|it| it.survey(&project, &terms, &tip.commit, Known::default()));
+        let survey = survey.transpose()?;
+        shifts.push(PreviewedShift {
+            tasks: survey.as_ref().map(|survey| {
+                let tickets = in_order(&survey.tickets).into_iter().map(|it| &survey.tickets[it]);
+                let task = |ticket: &lanework_engine::tasks::Ticket| PreviewedTask {
+                    id: ticket.id.clone(),
+                    title: ticket.title.clone(),
+                    ready: ticket.after.is_empty() && ticket.snag.is_none(),
+                    after: BTreeSet::from_iter(ticket.after.clone()).into_iter().collect(),
+                    problem: ticket.snag.clone(),
+                };
+                tickets.map(task).collect()
+            }),
+            problems: survey.as_ref().and_then(|it| it.problems.clone()).unwrap_or_default(),
+            left: survey.and_then(|survey| survey.left).unwrap_or_default(),
+            terms,
+            makes_target,
+        });
+    }
+    Ok(shifts)
+}
+
+impl Project {
+    /// The tip of `target`, or else HEAD, and whether it is the latter.
+    pub(crate) fn starting_point(&self, target: &str) -> Result<(Tip, bool), Error> {
+        if let Some(tip) = self.repo.tip(target)? {
+            return Ok((tip, false));
+        }
+        let head = self.repo.resolve("HEAD").map_err(|_| {
+            Error::refused(
+                "the repository has no commit for lanes to start from",
+                "make a first one",
+            )
+        })?;
+        Ok((head, true))
+    }
+}
