@@ -4,15 +4,20 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{Arg, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use lanework_agents::Choice;
 use lanework_runtime::{Data, Error, Flags, Placement, Request, Sandbox, Surroundings};
 use lanework_types::Usd;
-use lanework_workflow::Overrides;
+use lanework_workflow::limits::MAX_LANES;
+use lanework_workflow::{Overrides, TaskFlags};
 
 use crate::Exit;
+use crate::commands::bundled::Bundle;
+use crate::commands::gc::GcArgs;
 use crate::commands::init::InitArgs;
+use crate::commands::lint::LintArgs;
 use crate::commands::plan::PlanArgs;
+use crate::commands::work::WorkArgs;
 use crate::hankweave_form::HankweaveForm;
 
 const AFTER_HELP: &str = "\
@@ -35,8 +40,12 @@ pub enum Command {
     Run(RunArgs),
     /// Research a task, plan it, and have the plan reviewed until it holds
     Plan(PlanArgs),
+    /// Work the repository's Backlog.md board in parallel lanes: prove, review and land each task
+    Work(WorkArgs),
     /// Report every problem in a workflow; needs no agent or key
     Check(CheckArgs),
+    /// Check LOOP.md, a charter or a queue by Loop v3's rules
+    Lint(LintArgs),
     /// Go on with a run that stopped or failed
     Resume(ResumeArgs),
     /// Answer an open question, whether or not the run is live
@@ -61,6 +70,8 @@ pub enum Command {
     Schema,
     /// Check that this machine is ready; nothing is billed
     Doctor(JsonArg),
+    /// Free the lanes and refs that this repository's runs no longer need
+    Gc(GcArgs),
 }
 
 #[derive(Args)]
@@ -73,6 +84,8 @@ pub struct RunArgs {
     pub inputs: SetArg,
     #[command(flatten)]
     pub start: StartArgs,
+    #[command(flatten)]
+    pub dry: DryRunArgs,
 }
 
 #[derive(Args)]
@@ -208,6 +221,75 @@ pub struct SteerArgs {
     /// Agree to every confirmation. It answers none of a workflow's questions
     #[arg(short, long)]
     pub yes: bool,
+    /// Go on in the background, and outlive this terminal
+    #[arg(long)]
+    pub detach: bool,
+    /// Marks the process that `--detach` starts, and names the file for its run's id
+    #[arg(long, hide = true)]
+    pub detached: Option<PathBuf>,
+    #[command(flatten)]
+    tasks: TaskArgs,
+}
+
+/// Flags for a run's `tasks` steps.
+#[derive(Args)]
+struct TaskArgs {
+    /// How many tasks are built at once [default: the charter's, or 3]
+    #[arg(long, value_name = "N", help_heading = "Tasks", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_LANES)))]
+    lanes: Option<u32>,
+    /// The command that must pass before anything lands [default: the charter's, or LOOP.md's]
+    #[arg(long, value_name = "CMD", help_heading = "Tasks")]
+    gate: Option<String>,
+    /// The branch to land on, which is made from HEAD if need be [default: the current one]
+    #[arg(long, value_name = "BRANCH", help_heading = "Tasks")]
+    into: Option<String>,
+    /// Push each green tip, never by force
+    #[arg(long, help_heading = "Tasks")]
+    push: bool,
+}
+
+#[derive(Args, Default)]
+pub struct DryRunArgs {
+    /// Show the tasks and the settings, and start nothing
+    #[arg(long, help_heading = "Tasks", conflicts_with = "detach")]
+    pub dry_run: bool,
+    /// With --dry-run: print JSON
+    #[arg(long, help_heading = "Tasks", requires = "dry_run")]
+    pub json: bool,
+}
+
+/// The flags of a command that runs a bundled workflow.
+#[derive(Args)]
+pub struct BundledArgs {
+    /// Begin a new run even if there is one to resume
+    #[arg(short = 'n', long, visible_alias = "new")]
+    start_new: bool,
+    #[command(flatten)]
+    pub steer: SteerArgs,
+    #[command(flatten)]
+    pub dry: DryRunArgs,
+}
+
+impl BundledArgs {
+    pub fn request(
+        &self,
+        around: &Surroundings,
+        bundle: &Bundle,
+        inputs: impl IntoIterator<Item = (&'static str, Option<String>)>,
+    ) -> Result<Request, Error> {
+        let mut flags = self.steer.flags(&around.cwd);
+        flags.overrides.inputs =
+            inputs.into_iter().filter_map(|(input, value)| Some((input.into(), value?))).collect();
+        let placement = Placement { start_new: self.start_new, ..Placement::default() };
+        Ok(Request { workflow: bundle.unpack(&around.home()?)?, data: None, flags, placement })
+    }
+}
+
+/// Hides the steering flags for fields that hanks commonly have, and no bundled workflow does.
+pub fn hide_hank_flags(arg: Arg) -> Arg {
+    let is_for_hanks =
+        ["output", "overwrite_output", "ignore_rig_failures"].contains(&arg.get_id().as_str());
+    if is_for_hanks { arg.hide(true) } else { arg }
 }
 
 #[derive(Args)]
@@ -291,6 +373,12 @@ impl SteerArgs {
                 ignore_rig_failures: self.ignore_rig_failures,
                 output_dir: self.output.as_ref().map(|dir| cwd.join(dir)),
                 max_agents: self.max_agents,
+                tasks: TaskFlags {
+                    lanes: self.tasks.lanes,
+                    gate: self.tasks.gate.clone(),
+                    into: self.tasks.into.clone(),
+                    push: self.tasks.push,
+                },
                 ..Overrides::default()
             },
             sandbox: self.sandbox.map(|sandbox| match sandbox {
@@ -316,6 +404,10 @@ impl StartArgs {
         let data = match (&self.input, data) {
             (Some(text), _) => Some(Data::Input(text.clone())),
             (None, Some(path)) if path == Path::new("-") => {
+                if self.steer.detach {
+                    let fix = "put the data in a file, or give it with --input";
+                    return Err(Error::refused("a detached run has no standard input", fix));
+                }
                 let mut bytes = Vec::new();
                 std::io::stdin()
                     .read_to_end(&mut bytes)
@@ -330,6 +422,7 @@ impl StartArgs {
             force: self.force,
             keep_workspace: self.no_wipe,
             confirmed: self.steer.yes,
+            previews: false,
         };
         Ok(Request {
             workflow,

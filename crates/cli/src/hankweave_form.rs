@@ -68,7 +68,9 @@ pub async fn carry_out(around: &Surroundings, mut form: HankweaveForm) -> Result
     let request = form.start.request(around, hank, data)?;
     match form.validate {
         true => commands::check::validate(around, &request).await,
-        false => commands::run::start(around, request, &form.start.steer).await,
+        false => {
+            commands::run::start(around, request, &form.start.steer, &Default::default()).await
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `lanework` command: arguments in, a call to the runtime, words and an exit code out.
 
 mod args;
+mod background;
 mod commands;
 mod hankweave_form;
 mod show;
@@ -64,15 +65,18 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
         Command::Run(args) => {
             let mut request = args.start.request(around, args.workflow, args.data)?;
             request.flags.overrides.inputs.extend(args.inputs.set);
-            commands::run::start(around, request, &args.start.steer).await
+            commands::run::start(around, request, &args.start.steer, &args.dry).await
         }
         Command::Plan(args) => commands::plan::plan(around, args).await,
+        Command::Work(args) => commands::work::work(around, args).await,
         Command::Resume(args) => commands::run::resume(around, args).await,
         Command::Answer(args) => commands::steer::answer(around, &args),
         Command::Pause(which) => commands::steer::halt(around, &which, Halt::Pause).await,
         Command::Drain(which) => commands::steer::halt(around, &which, Halt::Drain).await,
         Command::Stop(which) => commands::steer::halt(around, &which, Halt::Stop).await,
         Command::Check(args) => commands::check::check(around, args).await,
+        Command::Lint(args) => Ok(commands::lint::lint(&args)),
+        Command::Gc(args) => commands::gc::gc(around, &args).await,
         Command::Status(args) => commands::look::status(around, &args),
         Command::Cost(args) => commands::look::cost(around, &args),
         Command::Runs(args) => commands::look::runs(around, &args),

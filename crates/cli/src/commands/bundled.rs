@@ -37,6 +37,13 @@ pub static PLAN: Bundle = Bundle {
     folder: include_dir!("$CARGO_MANIFEST_DIR/../../workflows/plan"),
 };
 
+pub static WORK: Bundle = Bundle {
+    name: "work",
+    about: "The workflow behind `lanework work`, with its prompts",
+    usage: Usage::OnAProject("--dry-run"),
+    folder: include_dir!("$CARGO_MANIFEST_DIR/../../workflows/work"),
+};
+
 static AUDIT_AND_FIX: Bundle = Bundle {
     name: "audit-and-fix",
     about: "An example with a forEach, a loop that ends on a test, and a question",
@@ -51,7 +58,7 @@ static PLAN_REVIEW_UPDATE: Bundle = Bundle {
     folder: include_dir!("$CARGO_MANIFEST_DIR/../../examples/plan-review-update"),
 };
 
-pub static ALL: [&Bundle; 4] = [&STARTER, &PLAN, &AUDIT_AND_FIX, &PLAN_REVIEW_UPDATE];
+pub static ALL: [&Bundle; 5] = [&STARTER, &PLAN, &WORK, &AUDIT_AND_FIX, &PLAN_REVIEW_UPDATE];
 
 impl Bundle {
     /// Each file's path in the bundle, and its content.

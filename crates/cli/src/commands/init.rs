@@ -12,6 +12,7 @@ use super::bundled::{self, Bundle, Usage};
 use crate::{Exit, show};
 
 const WORKFLOW: &str = "workflow.yaml";
+const LOOP: &str = "loop";
 const SCHEMA: &str = "workflow.schema.json";
 
 #[derive(Args)]
@@ -24,7 +25,10 @@ pub struct InitArgs {
 }
 
 fn names() -> PossibleValuesParser {
-    bundled::ALL.map(|bundle| PossibleValue::new(bundle.name).help(bundle.about)).into()
+    let bundles = bundled::ALL.map(|bundle| PossibleValue::new(bundle.name).help(bundle.about));
+    let drafts =
+        PossibleValue::new(LOOP).help("Drafts of LOOP.md and a charter, for `lanework work`");
+    PossibleValuesParser::new(bundles.into_iter().chain([drafts]))
 }
 
 pub fn schema() -> Exit {
@@ -33,6 +37,10 @@ pub fn schema() -> Exit {
 }
 
 pub fn init(around: &Surroundings, args: InitArgs) -> Result<Exit, Error> {
+    if args.name.as_deref() == Some(LOOP) {
+        let cwd = around.cwd.join(args.dir.unwrap_or_default());
+        return super::init_loop::draft(&Surroundings { cwd, ..around.clone() });
+    }
     let named = bundled::ALL.into_iter().find(|bundle| Some(bundle.name) == args.name.as_deref());
     let bundle = named.unwrap_or(&bundled::STARTER);
     let dir = args.dir.unwrap_or_else(|| named.map_or(".", |bundle| bundle.name).into());
@@ -87,7 +95,7 @@ fn editable(bundle: &Bundle, folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     files
 }
 
-fn create(path: &Path, content: &[u8]) -> io::Result<()> {
+pub(super) fn create(path: &Path, content: &[u8]) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     File::create_new(path)?.write_all(content).inspect_err(|_| {
         // Half a file would pass for the user's own, and block the next try.
@@ -103,7 +111,7 @@ fn command(bundle: &Bundle, dir: &Path) -> String {
     }
 }
 
-fn shell_word(dir: &Path) -> String {
+pub(super) fn shell_word(dir: &Path) -> String {
     let text = show::path(dir);
     let text = if text.is_empty() || text.starts_with('-') { format!("./{text}") } else { text };
     match text.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.' | '/')) {

@@ -1,9 +1,13 @@
-mod bundled;
+pub mod bundled;
 pub mod check;
 pub mod doctor;
+pub mod gc;
 pub mod init;
+mod init_loop;
+pub mod lint;
 pub mod logs;
 pub mod look;
 pub mod plan;
 pub mod run;
 pub mod steer;
+pub mod work;

@@ -1,23 +1,17 @@
 //! `plan`: the bundled workflow of that name, with flags for its inputs.
 
 use clap::Args;
-use lanework_runtime::{Error, Placement, Request, Surroundings};
+use lanework_runtime::{Error, Surroundings};
 
 use super::{bundled, run};
 use crate::Exit;
-use crate::args::SteerArgs;
+use crate::args::{BundledArgs, hide_hank_flags};
 
 /// Leaves room for the widest characters in a file name's 255 bytes.
 const MAX_NAME_CHARS: usize = 60;
 
-/// Steering flags for fields that only hanks commonly have, and this workflow does not.
-const IRRELEVANT: [&str; 3] = ["output", "overwrite_output", "ignore_rig_failures"];
-
 #[derive(Args)]
-#[command(mut_args = |arg| match IRRELEVANT.contains(&arg.get_id().as_str()) {
-    true => arg.hide(true),
-    false => arg,
-})]
+#[command(mut_args = hide_hank_flags)]
 pub struct PlanArgs {
     /// What to plan, in as many words as it takes
     #[arg(value_parser = task)]
@@ -34,11 +28,11 @@ pub struct PlanArgs {
     /// Review the plan yourself, by writing `> NOTE:` lines in it
     #[arg(long, conflicts_with_all = ["unattended", "arbiter", "rounds"])]
     notes: bool,
-    /// Begin a new run even if there is one to resume
-    #[arg(short = 'n', long, visible_alias = "new")]
-    start_new: bool,
+    /// Ask nothing, then split the plan into tickets and build them in lanes
+    #[arg(long, conflicts_with = "notes")]
+    implement: bool,
     #[command(flatten)]
-    steer: SteerArgs,
+    common: BundledArgs,
 }
 
 pub async fn plan(around: &Surroundings, args: PlanArgs) -> Result<Exit, Error> {
@@ -47,18 +41,12 @@ pub async fn plan(around: &Surroundings, args: PlanArgs) -> Result<Exit, Error> 
         ("name", args.name),
         ("rounds", args.rounds.map(|rounds| rounds.to_string())),
         ("notes", args.notes.then(|| true.to_string())),
+        ("implement", args.implement.then(|| true.to_string())),
     ];
-    let mut flags = args.steer.flags(&around.cwd);
-    flags.overrides.inputs =
-        inputs.into_iter().filter_map(|(input, value)| Some((input.into(), value?))).collect();
-    flags.overrides.role_models.extend(args.arbiter.map(|model| ("arbiter".into(), model)));
-    let request = Request {
-        workflow: bundled::PLAN.unpack(&around.home()?)?,
-        data: None,
-        flags,
-        placement: Placement { start_new: args.start_new, ..Placement::default() },
-    };
-    run::start(around, request, &args.steer).await
+    let mut request = args.common.request(around, &bundled::PLAN, inputs)?;
+    request.flags.unattended |= args.implement;
+    request.flags.overrides.role_models.extend(args.arbiter.map(|model| ("arbiter".into(), model)));
+    run::start(around, request, &args.common.steer, &args.common.dry).await
 }
 
 fn task(text: &str) -> Result<String, &'static str> {

@@ -4,30 +4,78 @@ use std::io::IsTerminal;
 
 use lanework_engine::{Ending, Halt};
 use lanework_hankweave::Mirror;
-use lanework_runtime::{Error, Observer, Opened, Placement, Request, Status, Surroundings};
+use lanework_runtime::{
+    Error, Observer, Opened, Placement, Preview, Request, Status, Surroundings,
+};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 use crate::Exit;
-use crate::args::{ResumeArgs, SteerArgs};
+use crate::args::{DryRunArgs, ResumeArgs, SteerArgs};
+use crate::background::{self, Awake};
 use crate::show::progress::Progress;
 use crate::show::screen::Screen;
-use crate::show::{self, briefing, summary};
+use crate::show::{self, briefing, preview, summary};
 
 pub async fn start(
     around: &Surroundings,
     request: Request,
     steer: &SteerArgs,
+    dry: &DryRunArgs,
 ) -> Result<Exit, Error> {
-    let open = async |confirmed| {
-        let placement = Placement { confirmed, ..request.placement.clone() };
+    if dry.dry_run {
+        let found = lanework_runtime::preview(around, &request).await?;
+        if dry.json {
+            show::json(&preview::as_json(&found))
+        } else {
+            show::out(&preview::whole(&found, true))
+        }
+        return Ok(Exit::Done);
+    }
+    let open = async |confirmed, previews| {
+        let placement = Placement { confirmed, previews, ..request.placement.clone() };
         lanework_runtime::start(around, Request { placement, ..request.clone() }).await
     };
-    drive(around, with_consent(around, steer, open).await?, steer).await
+    let asks = can_ask(around, steer) && !steer.yes;
+    if steer.detach {
+        let found = lanework_runtime::preview(around, &request).await?;
+        if !found.shifts.is_empty() && !goes_ahead(&found, asks) {
+            return Ok(Exit::NeedsAPerson);
+        }
+        return background::detach(around).await;
+    }
+    let opened = match with_consent(around, steer, async |confirmed| open(confirmed, asks).await)
+        .await
+    {
+        Err(Error::NeedsGoAhead(found)) if goes_ahead(&found, true) => {
+            let mut opened =
+                with_consent(around, steer, async |confirmed| open(confirmed, false).await).await?;
+            if let Opened::Ready(_, briefing) = &mut opened {
+                briefing.shifts.clear();
+            }
+            opened
+        }
+        Err(Error::NeedsGoAhead(_)) => return Ok(Exit::NeedsAPerson),
+        opened => opened?,
+    };
+    drive(around, opened, steer).await
+}
+
+/// Shows what the run would do, and if it `asks`, whether the user agrees.
+fn goes_ahead(found: &Preview, asks: bool) -> bool {
+    show::out(&(preview::whole(found, false) + "\n"));
+    let has_work =
+        found.shifts.iter().any(|shift| shift.tasks.as_ref().is_none_or(|it| !it.is_empty()));
+    let goes_ahead = !asks || !has_work || agrees("Go ahead?");
+    show::out(if goes_ahead { "" } else { "Nothing was started.\n" });
+    goes_ahead
 }
 
 pub async fn resume(around: &Surroundings, args: ResumeArgs) -> Result<Exit, Error> {
     let (card, dir) = around.home()?.find(args.which.run.as_deref(), &around.cwd)?;
+    if args.steer.detach {
+        return background::detach(around).await;
+    }
     let open = async |confirmed| {
         lanework_runtime::resume(
             around,
@@ -47,7 +95,10 @@ async fn with_consent(
     open: impl AsyncFn(bool) -> Result<Opened, Error>,
 ) -> Result<Opened, Error> {
     match open(steer.yes).await {
-        Err(Error::NeedsConsent { concern }) if can_ask(around, steer) && agrees(&concern) => {
+        Err(Error::NeedsConsent { concern })
+            if can_ask(around, steer)
+                && agrees(&format!("{}. Go ahead?", show::sentence(&concern))) =>
+        {
             open(true).await
         }
         opened => opened,
@@ -70,6 +121,12 @@ async fn drive(around: &Surroundings, opened: Opened, steer: &SteerArgs) -> Resu
     let halts = halts()?;
     show::diagnostics(&briefing.warnings);
     let (dir, launch) = (runner.dir().clone(), runner.launch().clone());
+    if let Some(receipt) = &steer.detached {
+        background::report_detached(receipt, &launch.run)?;
+    }
+    let is_long =
+        steer.detached.is_some() || runner.workflow().all_steps().any(|it| it.tasks().is_some());
+    let _awake = is_long.then(Awake::keep);
     let mut mirror = runner.workflow().native.is_none().then(|| Mirror::open(&dir)).transpose()?;
     let asks = can_ask(around, steer) && !launch.flags.unattended;
     if asks {
@@ -130,8 +187,8 @@ fn can_ask(around: &Surroundings, steer: &SteerArgs) -> bool {
     at_a_terminal && !steer.headless && !steer.unattended && around.var("CI").is_none()
 }
 
-fn agrees(concern: &str) -> bool {
-    show::out(&format!("{}. Go ahead? [y/N] ", show::sentence(concern)));
+fn agrees(question: &str) -> bool {
+    show::out(&format!("{question} [y/N] "));
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).is_ok()
         && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")

@@ -5,7 +5,7 @@ use lanework_engine::State;
 use lanework_runtime::{Briefing, Flags, Launch, Sandbox};
 use lanework_types::text;
 
-use super::{duration, path, safe};
+use super::{duration, path, preview, safe};
 
 pub struct Opening {
     briefing: Briefing,
@@ -24,7 +24,7 @@ impl Opening {
 
     /// `state` is that of the session's start, with any crashed call's spend recovered.
     pub fn render(&self, state: &State) -> String {
-        let Briefing { resumed, agent, notes, .. } = &self.briefing;
+        let Briefing { resumed, agent, notes, shifts, .. } = &self.briefing;
         let verb = match (resumed, self.is_rehearsal()) {
             (false, false) => "Running",
             (false, true) => "Rehearsing",
@@ -48,7 +48,8 @@ impl Opening {
                 .chain(notes)
                 .map(|note| format!("  {}   {}", style("note:").yellow(), safe(note))),
         );
-        lines.join("\n") + "\n"
+        let shifts: String = shifts.iter().map(|shift| preview::shift(shift, false)).collect();
+        lines.join("\n") + "\n" + &shifts
     }
 }
 
@@ -90,6 +91,10 @@ fn as_typed(flags: &Flags) -> Vec<String> {
         switch(flags.sandbox == Some(Sandbox::Off), "--sandbox off"),
         switch(flags.overwrite_output, "--overwrite-output"),
         switch(overrides.ignore_rig_failures, "--ignore-rig-failures"),
+        overrides.tasks.lanes.map(|lanes| format!("--lanes {lanes}")),
+        overrides.tasks.gate.as_ref().map(|gate| format!("--gate '{}'", text::one_line(gate, 100))),
+        overrides.tasks.into.as_ref().map(|branch| format!("--into {branch}")),
+        switch(overrides.tasks.push, "--push"),
         switch(flags.copy_data, "--copy"),
         switch(flags.unattended, "--unattended"),
     ];

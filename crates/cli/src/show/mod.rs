@@ -3,10 +3,12 @@
 pub mod briefing;
 pub mod narration;
 pub mod outline;
+pub mod preview;
 pub mod progress;
 pub mod screen;
 pub mod summary;
 pub mod table;
+mod tasks;
 
 use std::fmt::Write as _;
 use std::io::Write as _;

@@ -10,7 +10,7 @@ use lanework_runtime::{Entry, Record};
 use lanework_types::{Activity, text};
 use lanework_workflow::{StepKind, Until};
 
-use super::{duration, local_time, plural, quoted};
+use super::{duration, local_time, plural, quoted, tasks};
 
 pub struct Line {
     pub node: NodeId,
@@ -33,11 +33,11 @@ pub enum Weight {
     Failure,
 }
 
-type Told = (NodeId, &'static str, Weight, String);
+pub(super) type Told = (NodeId, &'static str, Weight, String);
 
 pub fn narrate(record: &Record, state: &State) -> Option<Line> {
     let (node, topic, weight, text) = match &record.entry {
-        Entry::Event(event) => of_event(event, state)?,
+        Entry::Event(event) => tasks::narrate(event, state).or_else(|| of_event(event, state))?,
         Entry::Activity { node, activity } => {
             let (topic, weight, text) = of_activity(activity)?;
             (*node, topic, weight, text)
@@ -49,10 +49,7 @@ pub fn narrate(record: &Record, state: &State) -> Option<Line> {
 
 impl Line {
     pub fn step<'a>(&self, state: &'a State) -> Option<&'a str> {
-        state
-            .lineage(state.node(self.node))
-            .find(|node| node.step_id().is_some())
-            .map(|node| node.label.as_str())
+        owner(state, state.node(self.node))
     }
 
     /// Further lines are indented, so that an agent's text cannot pass for one of ours.
@@ -60,7 +57,7 @@ impl Line {
         let time = Timestamp::from_millisecond(self.wall_ms)
             .map(|at| local_time(at, "%H:%M:%S"))
             .unwrap_or_default();
-        let step = format!("{:<14}", text::one_line(self.step(state).unwrap_or("run"), 60));
+        let step = format!("{:<14}", name(state, state.node(self.node)));
         let said = style(quoted(&self.text, "         "));
         let said = match self.weight {
             Weight::Detail | Weight::Activity => said.dim(),
@@ -72,6 +69,20 @@ impl Line {
         let label = if rehearsed { " [rehearsed]" } else { "" };
         format!("{}{} {} {said}", style(time).dim(), style(label).dim(), style(step).bold())
     }
+}
+
+/// What to call the step or the task that `node` is part of. A task's agent goes by its role.
+pub fn name(state: &State, node: &Node) -> String {
+    let name = match (state.task(node), state.crew(node)) {
+        (Some((_, task)), Some(role)) => format!("{} {}", task.id, role.name()),
+        _ => owner(state, node).unwrap_or("run").to_owned(),
+    };
+    text::one_line(&name, 60)
+}
+
+fn owner<'a>(state: &'a State, node: &'a Node) -> Option<&'a str> {
+    let is_named = |node: &&Node| node.step_id().is_some() || node.kind == NodeKind::Task;
+    state.lineage(node).find(is_named).map(|node| node.label.as_str())
 }
 
 /// A tool call in a few words: its name, and the argument that says most about it.
@@ -284,7 +295,7 @@ fn of_end(state: &State, node: &Node, outcome: &Outcome) -> Option<Told> {
     };
     let awaits_condition = matches!(kind, Some(StepKind::Loop(inner)) if matches!(inner.until, Until::Holds { condition: Some(_), .. }));
     let (weight, text) = match (outcome, &node.exceeded) {
-        _ if matches!(node.kind, NodeKind::Round(_)) => return None,
+        _ if node.step_id().is_none() => return None,
         (Outcome::Done, Some(exceeded)) => {
             (Weight::Warning, format!("cut short after {}: {}", took(), state.describe(exceeded)))
         }
@@ -304,6 +315,9 @@ fn of_end(state: &State, node: &Node, outcome: &Outcome) -> Option<Told> {
         (Outcome::Failed { ignored: false, .. }, _) if only_passes_it_on => return None,
         (Outcome::Failed { failure, ignored: false }, _) => {
             (Weight::Failure, format!("failed: {failure}"))
+        }
+        (Outcome::Failed { failure, .. }, _) if state.crew(node).is_some() => {
+            (Weight::Warning, format!("failed: {failure}"))
         }
         (Outcome::Failed { failure, ignored: true }, _) => {
             (Weight::Warning, format!("failed, which is ignored: {failure}"))

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use console::style;
+use lanework_engine::tasks::Job;
 use lanework_engine::{Action, Event, Node, NodeId, State};
 use lanework_runtime::{Entry, Error, Observer, OpenQuestion, Record};
-use lanework_types::{Activity, text};
+use lanework_types::Activity;
 
 use super::briefing::Opening;
-use super::duration;
-use super::narration::{Line, Weight, narrate, tool_call};
+use super::narration::{Line, Weight, name, narrate, tool_call};
 use super::screen::{Screen, Update};
+use super::{duration, tasks};
 
 const MAX_LIVE_ROWS: usize = 8;
 
@@ -44,8 +45,11 @@ impl Progress {
         let time = |node: &Node| {
             duration(state.elapsed_ms(node) + self.clock_read.elapsed().as_millis() as u64)
         };
-        let working: Vec<&Node> =
-            state.open_nodes().filter(|node| node.work.attempts > 0).collect();
+        let is_working = |node: &&Node| match node.work.flight.as_ref().map(|it| &it.action) {
+            Some(Action::Job(job)) => *job != Job::Survey,
+            _ => node.work.attempts > 0 && node.step_id().is_some(),
+        };
+        let working: Vec<&Node> = state.open_nodes().filter(is_working).collect();
         let mut rows = vec![format!(
             "{} · {}{}{}",
             time(state.root()),
@@ -60,10 +64,11 @@ impl Progress {
                 }
                 Some(Action::Rig) => "running its rig",
                 Some(Action::Command) => "running its command",
+                Some(Action::Job(job)) => tasks::doing(job),
                 Some(_) => "saving files",
                 None => "waiting",
             };
-            let label = style(text::one_line(&node.label, 60)).bold();
+            let label = style(name(state, node)).bold();
             rows.push(format!(
                 "  {label} · {} · {} · {}",
                 time(node),

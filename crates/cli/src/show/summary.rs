@@ -6,7 +6,7 @@ use lanework_runtime::{OpenQuestion, RunState, Status, StepState, StepStatus};
 use lanework_types::{FailureKind, Spend, text};
 
 use super::table::{Align, Table};
-use super::{duration, path, plural, quoted, safe, sentence, wrapped};
+use super::{duration, path, plural, quoted, safe, sentence, tasks, wrapped};
 
 /// Past this many steps, those that went well are added up by the id that the workflow gives them.
 const MAX_ROWS: usize = 40;
@@ -74,7 +74,9 @@ pub fn ending(status: &Status, ending: Option<&Ending>) -> String {
             format!("{} {}\nTo go on: {resume}", held("A person is needed."), quoted(reason, ""))
         }
         Some(Ending::Halted(Halt::Pause | Halt::Drain)) => {
-            format!("{} To go on: {resume}", held("Paused."))
+            let why = Some(reason).filter(|reason| !reason.starts_with("it was"));
+            let why = why.map(|why| format!(" {}.", sentence(why))).unwrap_or_default();
+            format!("{}{why} To go on: {resume}", held("Paused."))
         }
         Some(Ending::Halted(Halt::Stop)) => format!("{} To go on: {resume}", held("Stopped.")),
         Some(Ending::Halted(Halt::Signal(_))) | None => {
@@ -130,11 +132,18 @@ fn body(status: &Status) -> String {
             let value = value.as_str().map_or_else(|| value.to_string(), String::from);
             format!("Output:    {} = {}\n", safe(name), text::one_line(&value, 200))
         });
-    [steps(status), total(status), by_model(status), places(status)]
-        .into_iter()
-        .chain(outputs)
-        .chain(questions)
-        .collect()
+    [
+        steps(status),
+        tasks::table(status),
+        tasks::tally(status),
+        total(status),
+        by_model(status),
+        places(status),
+    ]
+    .into_iter()
+    .chain(outputs)
+    .chain(questions)
+    .collect()
 }
 
 fn resume(status: &Status) -> String {
@@ -202,7 +211,9 @@ fn done(status: &Status) -> String {
         .unwrap_or_default();
     // A command that is allowed to fail is usually a test, whose failure the workflow answers itself.
     let is_troubled = |step: &&StepStatus| {
-        step.cut_short || (step.state == StepState::Failed && step.model.is_some())
+        let went_wrong =
+            step.cut_short || (step.state == StepState::Failed && step.model.is_some());
+        went_wrong && step.task.is_none()
     };
     match status.steps.iter().filter(is_troubled).count() {
         0 => format!("{word}{message}"),
@@ -219,10 +230,12 @@ fn places(status: &Status) -> String {
         .as_ref()
         .filter(|dir| dir.exists())
         .map(|dir| format!("Outputs:   {}\n", path(dir)));
+    let closeout = status.closeout.as_ref().filter(|file| file.exists());
     format!(
-        "Workspace: {}\n{}Run files: {}\n",
+        "Workspace: {}\n{}{}Run files: {}\n",
         path(&status.workspace),
         outputs.unwrap_or_default(),
+        closeout.map(|file| format!("Closeout:  {}\n", path(file))).unwrap_or_default(),
         path(&status.directory)
     )
 }
@@ -240,6 +253,8 @@ fn steps(status: &Status) -> String {
     let mut groups: Vec<Vec<&StepStatus>> = Vec::new();
     let mut group_of = std::collections::HashMap::new();
     let is_notable = |step: &&StepStatus| match step.state {
+        // Their tasks speak for them.
+        _ if step.task.is_some() || step.kind == Some("tasks") => false,
         StepState::Done => matches!(step.kind, Some("agent" | "run")) || step.cut_short,
         StepState::Skipped => step.cut_short || step.attempts > 0,
         StepState::Running | StepState::Failed => true,

@@ -1,0 +1,50 @@
+//! `lint`: Loop v3's rules for its files.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use lanework_boards::lint::{self, Finding, Level};
+
+use crate::{Exit, show};
+
+#[derive(Args)]
+pub struct LintArgs {
+    #[command(subcommand)]
+    kind: Kind,
+    /// The repository whose board the queue is checked against
+    #[arg(long, global = true, value_name = "DIR", default_value = ".")]
+    repo: PathBuf,
+}
+
+#[derive(Subcommand)]
+enum Kind {
+    /// Check a repository's LOOP.md
+    Loopmd {
+        #[arg(value_name = "FILE", default_value = "LOOP.md")]
+        files: Vec<PathBuf>,
+        /// Leave out the rules that ask GitHub
+        #[arg(long)]
+        offline: bool,
+    },
+    /// Check a charter
+    Charter {
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Check the ready tasks of a QUEUE.md against a charter and the board
+    Queue { charter: PathBuf, queue: PathBuf },
+}
+
+pub fn lint(args: &LintArgs) -> Exit {
+    let findings: Vec<Finding> = match &args.kind {
+        Kind::Loopmd { files, .. } => files.iter().flat_map(|file| lint::loopmd(file)).collect(),
+        Kind::Charter { files } => files.iter().flat_map(|file| lint::charter(file)).collect(),
+        Kind::Queue { charter, queue } => lint::queue(charter, queue, &args.repo),
+    };
+    findings.iter().for_each(|finding| show::out(&(show::safe(&finding.to_string()) + "\n")));
+    if findings.iter().any(|it| matches!(it.level, Level::Error)) {
+        Exit::Failed
+    } else {
+        Exit::Done
+    }
+}

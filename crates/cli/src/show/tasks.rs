@@ -1,0 +1,248 @@
+//! Tasks in words: what happens to them, and how they stand.
+
+use console::style;
+use lanework_engine::tasks::{CiVerdict, Job, JobEnd, Phase, ShiftMove, Stage, TaskMove};
+use lanework_engine::{Action, ActionOutcome, Event, Node, Outcome, State};
+use lanework_runtime::{Status, TaskState, TaskStatus};
+use lanework_types::text;
+
+use super::narration::{Told, Weight};
+use super::table::{Align, Table};
+use super::{duration, plural};
+
+/// Past this many tasks, those that have landed or not begun are only counted.
+const MAX_ROWS: usize = 40;
+
+/// `None` also for an event that is not about tasks.
+pub(super) fn narrate(event: &Event, state: &State) -> Option<Told> {
+    let (node, (topic, weight, text)) = match event {
+        Event::TaskStarted { node, task, .. } => {
+            let title = &state.shift(state.node(*node))?.1.ticket(task)?.title;
+            (
+                node,
+                (
+                    "task_started",
+                    Weight::Progress,
+                    format!("begun: {}", text::one_line(title, 100)),
+                ),
+            )
+        }
+        Event::TaskMoved { node, moved } => (node, of_move(moved)?),
+        Event::ShiftMoved { node, moved } => (node, of_shift_move(moved)?),
+        Event::ActionStarted { node, action: Action::Job(job) } => {
+            (node, ("job_started", Weight::Detail, doing(job).to_owned()))
+        }
+        Event::ActionEnded { node, outcome: ActionOutcome::Job(end) } => {
+            (node, of_job(end, state, state.node(*node))?)
+        }
+        Event::ActionEnded { node, outcome: ActionOutcome::Failed(failure) }
+            if state.node(*node).step_id().is_none()
+                && state.shift(state.node(*node)).is_some() =>
+        {
+            (node, ("job_failed", Weight::Failure, format!("failed: {failure}")))
+        }
+        Event::Ended { node, outcome, .. } if state.node(*node).step_id().is_none() => {
+            let (owner, task) = state.task(state.node(*node))?;
+            let (took, cost) = (duration(state.elapsed_ms(owner)), state.spend(owner));
+            (
+                node,
+                match (outcome, &task.commit) {
+                    (Outcome::Skipped { reason }, _) => {
+                        ("task_skipped", Weight::Warning, format!("skipped, because {reason}"))
+                    }
+                    (_, commit) => (
+                        "task_landed",
+                        Weight::Success,
+                        format!("landed as {} in {took}, {cost}", short(commit.as_ref()?)),
+                    ),
+                },
+            )
+        }
+        _ => return None,
+    };
+    Some((*node, topic, weight, text))
+}
+
+type Words = (&'static str, Weight, String);
+
+fn of_move(moved: &TaskMove) -> Option<Words> {
+    Some(match moved {
+        TaskMove::SetBack(setback) => ("task_set_back", Weight::Warning, setback.brief()),
+        TaskMove::Clashed(paths) => {
+            let files = text::one_line(&paths.join(", "), 200);
+            (
+                "task_clashed",
+                Weight::Warning,
+                format!("conflicts with the target in {files}, and goes back at no cost in rounds"),
+            )
+        }
+        TaskMove::Entered(Phase::Queued) => {
+            ("task_queued", Weight::Progress, "passed review, and is queued to land".into())
+        }
+        TaskMove::Entered(Phase::Parked) => ("task_parked", Weight::Failure, "parked".into()),
+        TaskMove::Entered(Phase::Stalled) => (
+            "task_stalled",
+            Weight::Warning,
+            "the gate is red without its change too, so it waits for a green tip".into(),
+        ),
+        _ => return None,
+    })
+}
+
+fn of_shift_move(moved: &ShiftMove) -> Option<Words> {
+    let (topic, text) = match moved {
+        ShiftMove::GaveUpOn(commit) => {
+            ("ci", format!("hosted CI gave no verdict on {} in time", short(commit)))
+        }
+        ShiftMove::Replan { task, reason } => {
+            ("replan", format!("{task} found that the plan does not hold: {reason}"))
+        }
+        ShiftMove::Closing(reason) => ("closing", format!("takes no more tasks, because {reason}")),
+        ShiftMove::Paused(reason) => ("pausing", format!("{reason}, so no more begin")),
+        ShiftMove::Disbanded | ShiftMove::Aborted(_) | ShiftMove::Dismissed => return None,
+    };
+    Some((topic, Weight::Warning, text))
+}
+
+fn of_job(end: &JobEnd, state: &State, node: &Node) -> Option<Words> {
+    let noted = |notes: &[String]| {
+        (!notes.is_empty()).then(|| ("notice", Weight::Warning, notes.join("\n")))
+    };
+    Some(match end {
+        JobEnd::Surveyed(survey) => {
+            let has_begun = !state.shift(node)?.1.begun.is_empty();
+            let problems = survey.problems.as_ref().filter(|it| has_begun && !it.is_empty())?;
+            let first = text::one_line(problems.first()?, 300);
+            (
+                "notice",
+                Weight::Warning,
+                format!("the board now has {}, such as {first}", plural(problems.len(), "problem")),
+            )
+        }
+        JobEnd::Captured(candidate) => noted(&candidate.notes)?,
+        JobEnd::Weighed { notes, .. } | JobEnd::Landed { notes } => noted(notes)?,
+        JobEnd::Proved(proof) => {
+            proof.green.as_ref().filter(|green| green.passed())?;
+            let check = text::one_line(&proof.red.command, 100);
+            (
+                "proved",
+                Weight::Progress,
+                format!("proved: `{check}` is red without the change and green with it"),
+            )
+        }
+        JobEnd::Gated { at, run } if run.passed() => {
+            let weight =
+                if state.task(node).is_some() { Weight::Activity } else { Weight::Progress };
+            match state.shift(node)?.1.flaky.contains(&at.commit) {
+                true => (
+                    "gated",
+                    Weight::Warning,
+                    format!("the gate is flaky: this time it is green on {}", short(&at.commit)),
+                ),
+                false => ("gated", weight, format!("the gate is green on {}", short(&at.commit))),
+            }
+        }
+        JobEnd::Gated { at, run } => (
+            "gated",
+            Weight::Warning,
+            format!("the gate is red on {}; see {}", short(&at.commit), run.log.display()),
+        ),
+        JobEnd::Composed(composed) if !composed.pieces.is_empty() => {
+            let ids: Vec<&str> =
+                composed.pieces.iter().map(|it| state.node(it.task).label.as_str()).collect();
+            (
+                "composed",
+                Weight::Activity,
+                format!("batch: {}", text::one_line(&ids.join(", "), 200)),
+            )
+        }
+        JobEnd::Moved => (
+            "moved",
+            Weight::Progress,
+            "the target has moved, so the batch is composed again".into(),
+        ),
+        JobEnd::Blocked { reason, .. } => {
+            ("blocked", Weight::Detail, format!("cannot land, because {reason}"))
+        }
+        JobEnd::Polled { verdict: CiVerdict::Green, .. } => {
+            ("ci", Weight::Progress, "hosted CI is green".into())
+        }
+        JobEnd::Polled { verdict: CiVerdict::Red, run } => {
+            ("ci", Weight::Failure, format!("hosted CI is red: {}", run.summary()))
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn doing(job: &Job) -> &'static str {
+    match job {
+        Job::Convene => "reading its settings",
+        Job::Survey => "reading its tasks",
+        Job::Poll { .. } => "asking hosted CI",
+        Job::Prepare { .. } => "preparing its lane",
+        Job::Save | Job::Capture => "saving its edits",
+        Job::Prove => "running its check",
+        Job::Consult { .. } => "running a review command",
+        Job::Weigh => "checking the review",
+        Job::Gate { stage: Stage::Base, .. } => "gating the bare tip",
+        Job::Gate { stage: Stage::Lane, .. } => "running the gate",
+        Job::Gate { stage: Stage::Landing, .. } => "gating a batch",
+        Job::Compose { .. } => "composing a batch",
+        Job::Land { .. } => "landing",
+    }
+}
+
+pub(super) fn table(status: &Status) -> String {
+    let columns = [
+        ("Task", Align::Left),
+        ("State", Align::Left),
+        (super::summary::cost_heading(status), Align::Right),
+        ("Title", Align::Left),
+        ("", Align::Left),
+    ];
+    let mut table = Table::new(columns);
+    let is_notable = |task: &&TaskStatus| {
+        status.tasks.len() <= MAX_ROWS
+            || !matches!(task.state, TaskState::Landed | TaskState::Pending)
+    };
+    for task in status.tasks.iter().filter(is_notable).take(4 * MAX_ROWS) {
+        let state = style(task.state.name());
+        let state = match task.state {
+            TaskState::Landed => state.green(),
+            TaskState::Running | TaskState::Queued => state.cyan(),
+            TaskState::Parked => state.red(),
+            TaskState::Skipped => state.yellow(),
+            TaskState::Pending => state,
+        };
+        let unproven = if task.proof.is_none() { ", unproven" } else { "" };
+        let landed = task.commit.as_ref().map(|commit| format!("{}{unproven}", short(commit)));
+        table.row([
+            text::one_line(&task.id, 40),
+            state.to_string(),
+            if task.state == TaskState::Pending {
+                String::new()
+            } else {
+                task.cost_usd.to_string()
+            },
+            text::one_line(&task.title, 50),
+            text::one_line(&landed.or(task.note.clone()).unwrap_or_default(), 80),
+        ]);
+    }
+    if table.is_empty() { String::new() } else { format!("{table}\n") }
+}
+
+/// Such as "Tasks:     3 landed, 1 parked".
+pub(super) fn tally(status: &Status) -> String {
+    use TaskState::*;
+    let counts =
+        [Landed, Queued, Running, Parked, Skipped, Pending].into_iter().filter_map(|state| {
+            let count = status.tasks.iter().filter(|task| task.state == state).count();
+            (count > 0).then(|| format!("{count} {}", state.name()))
+        });
+    let counts: Vec<String> = counts.collect();
+    if counts.is_empty() { String::new() } else { format!("Tasks:     {}\n", counts.join(", ")) }
+}
+
+fn short(commit: &str) -> &str {
+    text::head(commit, 10)
+}
