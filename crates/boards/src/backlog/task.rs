@@ -79,6 +79,12 @@ impl<'a> Document<'a> {
         let lines = lines::split(text);
         let opening = lines.iter().position(|line| !line.is_blank());
         let Some(opening) = opening.filter(|&at| lines[at].text.trim() == "---") else {
+            if text.trim_start_matches('\u{feff}').starts_with("---\r") {
+                return Err(Fault::new(
+                    1,
+                    "the lines end in a lone CR; save the file with LF or CRLF",
+                ));
+            }
             let fix = "put `id`, `title` and `status` between two `---` lines at the top";
             return Err(Fault::new(1, format!("there is no front matter; {fix}")));
         };

@@ -63,10 +63,12 @@ pub struct Section<'a> {
 }
 
 impl<'a> Section<'a> {
-    /// What is under the first `## title`, in any case.
+    /// What is under the first `## title`, in any case and with any words after it.
     pub fn find(lines: &'a [Line<'a>], title: &str) -> Option<Section<'a>> {
         let is_it = |(level, own): (usize, &str)| {
-            level == 2 && own.to_lowercase().split_whitespace().eq(title.to_lowercase().split(' '))
+            let own = own.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+            let rest = own.strip_prefix(&title.to_lowercase());
+            level == 2 && rest.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
         };
         let at = lines.iter().position(|line| line.heading().is_some_and(is_it))?;
         let below = &lines[at + 1..];

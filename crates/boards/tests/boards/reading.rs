@@ -136,6 +136,7 @@ fn a_slip_under_one_key_loses_no_other(p: &Project) {
 fn a_file_that_is_no_task_is_named_with_its_cause(p: &Project) {
     for (content, cause) in [
         (&b"# Notes\n"[..], "line 1: there is no front matter"),
+        (b"---\rid: task-1\r---\r", "line 1: the lines end in a lone CR"),
         (b"", "line 1: there is no front matter"),
         (b"---\nid: task-1\n", "line 1: the front matter never ends"),
         (b"---\ntitle: x\n---\n", "no valid `id`"),

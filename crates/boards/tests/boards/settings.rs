@@ -29,7 +29,7 @@ pub fn charter(p: &Project) -> String {
          lanes: 2\ngate: sort <in >out\ngate-route: here\nstanding: {} sha256={:x}\nbudget: 2030-01-02T03:04Z\n\
          guarded-paths: none\nauthority:\n  - push\n  - live: no\n\n## First wave\n\n\
          | Task | Scope | Route | Note |\n|---|---|---|---|\n| TASK-2 (b) | | worker | |\n\n\
-         ## Decisions already made\n- Use SQLite\n",
+         ## Decisions Already Made (Monday)\n- Use SQLite\n",
         standing.display(),
         Sha256::digest("May add crates.\r\n"),
     )
