@@ -4,6 +4,7 @@
 //! throwaway index, even for a lane's files. So only the user's filters run, and LFS fetches through,
 //! and stores in, the user's repository.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -12,7 +13,7 @@ use gix::glob::pattern::Case;
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
-use crate::attributes::{Attributes, Conversion, Source};
+use crate::attributes::{ATTRIBUTES_FILE, Attributes, Conversion, Source};
 use crate::disk::{self, Stamp};
 use crate::error::{At, Result};
 use crate::index::{Entry, Index};
@@ -168,15 +169,33 @@ impl Files<'_> {
         if converted.entries.is_empty() {
             return Ok(());
         }
+        self.smudge(converted, tree, into)
+    }
+
+    fn smudge(&self, mut files: Index, tree: ObjectId, into: &Path) -> Result<()> {
+        let (objects, paths) = (&self.repo.objects, terminated(files.entries.keys()));
+        // Before 2.41, git reads attributes from the work tree, and from the index only where that
+        // has none. So if they are changing, it must not see the old ones.
+        let folders = files.entries.keys().flat_map(|path| path::parents(path)).chain([&b""[..]]);
+        let sources: BTreeSet<_> = folders.map(|it| path::join(it, ATTRIBUTES_FILE)).collect();
+        let mut root = self.root;
+        for source in sources {
+            let item = objects.item(tree, &source)?.filter(|item| item.is_file());
+            let stored = item.map(|item| objects.read(item.id, Kind::Blob)).transpose()?;
+            if stored != disk::read_regular(&path::under(self.root, &source))? {
+                root = into;
+            }
+            files.entries.extend(item.map(|item| (source, Entry::new(item, None))));
+        }
         let scratch = self.repo.scratch()?;
         let index = scratch.path().join("index");
-        converted.write(&index, objects)?;
-        let mut call =
-            self.git(&["checkout-index", "--force", "--all"], &index, Source::Tree(tree));
-        if into != self.root {
+        files.write(&index, objects)?;
+        let args = ["checkout-index", "--force", "-z", "--stdin"];
+        let mut call = Files { root, ..*self }.git(&args, &index, Source::Tree(tree));
+        if into != root {
             call = call.arg("--prefix").arg(into.join(""));
         }
-        call.run(self.programs).map(drop)
+        call.stdin(paths).run(self.programs).map(drop)
     }
 
     fn git(&self, args: &[&str], index: &Path, source: Source) -> Call {

@@ -96,7 +96,7 @@ impl Repo {
         survey.found.retain(|file| file.tracked.is_some() || !memory.kit.covers(&file.path));
         let sparse = self.sparse()?;
         for (path, item) in survey.missing {
-            let is_unstaged = survey.staged.has(&path, &self.objects)? == Some(false);
+            let is_unstaged = survey.staged.has(&path, false, &self.objects)? == Some(false);
             if !sparse.includes(&path) {
                 work.dropped.extend(is_unstaged.then_some(path));
             } else if is_unstaged || !item.is_submodule() {

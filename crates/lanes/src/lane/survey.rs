@@ -37,14 +37,20 @@ pub(super) enum Staged {
 }
 
 impl Staged {
-    /// Whether anything is staged at or under `path`. `None` if the surveyed tree decides.
-    pub(super) fn has(&self, path: &[u8], objects: &Objects) -> Result<Option<bool>> {
+    /// Whether `path` is staged, as a folder or else as a leaf. `None` if the surveyed tree decides.
+    pub(super) fn has(
+        &self,
+        path: &[u8],
+        is_folder: bool,
+        objects: &Objects,
+    ) -> Result<Option<bool>> {
         Ok(match self {
             Staged::Same => None,
-            Staged::Tree(tree) => Some(objects.item(*tree, path)?.is_some()),
-            Staged::Index(index) => {
-                Some(index.item(path).is_some() || index.paths_under(path).next().is_some())
-            }
+            Staged::Tree(tree) => Some(
+                objects.item(*tree, path)?.is_some_and(|it| it.as_tree().is_some() == is_folder),
+            ),
+            Staged::Index(index) if is_folder => Some(index.paths_under(path).next().is_some()),
+            Staged::Index(index) => Some(index.item(path).is_some()),
         })
     }
 }
@@ -172,7 +178,8 @@ impl Walk<'_> {
             None => {}
         }
         let is_ignored = in_ignored || self.ignores(&path, is_folder);
-        if is_ignored && self.survey.staged.has(&path, &self.repo.objects)? != Some(true) {
+        if is_ignored && self.survey.staged.has(&path, is_folder, &self.repo.objects)? != Some(true)
+        {
             return Ok(());
         }
         match kind {

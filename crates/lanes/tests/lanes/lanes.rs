@@ -13,6 +13,7 @@ tests![
     the_agents_settings_run_nothing_and_hide_nothing,
     what_cannot_land_is_dropped,
     a_forced_file_is_work_and_does_not_linger,
+    an_ignored_file_in_a_tracked_folders_place_is_not_work,
     the_kit_is_copied_and_never_stored,
     sixteen_start_at_once,
     mending_keeps_edits,
@@ -157,6 +158,12 @@ fn a_forced_file_is_work_and_does_not_linger(w: &World) {
     assert_eq!(w.capture(&w.open(), &base).changed, ["cache/kept"]);
     w.check_out(&repo, &base, &base);
     assert_eq!(w.agent("ls cache"), "other");
+}
+
+fn an_ignored_file_in_a_tracked_folders_place_is_not_work(w: &World) {
+    w.commit("mkdir x.log; touch x.log/a; git add -f x.log");
+    let (repo, base, work) = w.candidate("rm -r x.log; touch x.log .git/index");
+    assert_eq!(repo.changed(&base, &work).unwrap(), ["x.log/a"]);
 }
 
 fn the_kit_is_copied_and_never_stored(w: &World) {

@@ -19,7 +19,10 @@ fn edits(dice: &mut Rng) -> String {
         .to_owned();
     for _ in 0..dice.usize(1..6) {
         let (path, number) = (path(dice), dice.usize(1..30));
-        let some = format!("git ls-files -z | tr '\\0' '\\n' | sed -n {}p", dice.usize(1..10));
+        let some = format!(
+            "git ls-files -z | tr '\\0' '\\n' | grep -v attributes | sed -n {}p",
+            dice.usize(1..10)
+        );
         script += &match dice.usize(..10) {
             0 => format!("clear '{path}'; ln -s nowhere{number} '{path}'"),
             1 => format!(
@@ -30,7 +33,6 @@ fn edits(dice: &mut Rng) -> String {
                 format!("f=$({some}); [ ! -f \"$f\" ] || sed -i '{number}s/^/x/;$s/$/y/;2d' \"$f\"")
             }
             5 => format!("clear '{path}/.gitignore'; echo 'a*\n!a0\n!*.log' > '{path}/.gitignore'"),
-            6 => "echo '* text=auto\na0 eol=crlf' > .gitattributes".to_owned(),
             _ => format!("clear '{path}'; seq {number} 40 > '{path}'"),
         };
         script += "\n";
@@ -42,6 +44,10 @@ fn agrees_with_git(_: &World) {
     let seeds = std::env::var("LANEWORK_SEEDS").map_or(4, |count| count.parse().unwrap());
     for seed in 0..seeds {
         let (w, dice) = (World::new(), &mut Rng::with_seed(seed));
+        // These stay fixed: after a change, what git makes of an untouched file depends on timing.
+        if seed % 2 == 1 {
+            w.commit("echo '* text=auto\na0 eol=crlf' > .gitattributes");
+        }
         let repo = w.open();
         for round in 0..8 {
             let (base, mut sides) = (w.id("main"), Vec::new());
@@ -52,7 +58,8 @@ fn agrees_with_git(_: &World) {
                 w.agent(&script);
                 let work = w.capture(&repo, &base);
                 let tree = w.agent("git add -A; git write-tree");
-                assert_eq!(work.tip.tree.to_string(), tree, "seed {seed}, round {round}: {script}");
+                let gap = w.agent(&format!("git diff {} {tree}", work.tip.tree));
+                assert_eq!(work.tip.tree.to_string(), tree, "seed {seed}, round {round}: {gap:?}");
                 let names = w.sh(&format!("git diff --no-renames --name-only -z {base} {tree}"));
                 assert_eq!(work.changed, names.split_terminator('\0').collect::<Vec<_>>());
                 let patch = repo.diff(&base, &work.tip.commit, usize::MAX).unwrap().text;
