@@ -12,6 +12,7 @@
 //! assert_eq!(w.status().cost_usd, 0.25);
 //! ```
 
+mod board;
 mod folder;
 mod hank;
 mod model;
@@ -25,13 +26,14 @@ mod world;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use board::task_file;
 pub use folder::Folder;
 pub use hank::{codon, command, copy, repeat};
 pub use model::{DUMMY_KEY, ScriptedModel};
 pub use process::{Invocation, KILLED, Output, Running};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
-pub use status::{Events, Question, Status, Step};
+pub use status::{Events, Question, Status, Step, Task};
 pub use stub::Call;
 pub use terminal::Terminal;
 pub use world::World;
@@ -42,6 +44,20 @@ const PATIENCE: Duration = Duration::from_secs(120);
 #[track_caller]
 pub fn wait_for(what: &str, holds: impl FnMut() -> bool) {
     assert!(holds_within(PATIENCE, holds), "timed out waiting for {what}");
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(!text.contains(part), "{part:?} is in:\n{text}");
+    }
 }
 
 fn holds_within(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {

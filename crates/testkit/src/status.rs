@@ -18,7 +18,20 @@ pub struct Status {
     pub message: Option<String>,
     pub outputs: Value,
     pub steps: Vec<Step>,
+    #[serde(default)]
+    pub tasks: Vec<Task>,
     pub questions: Vec<Question>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Task {
+    pub id: String,
+    pub state: String,
+    pub commit: Option<String>,
+    pub note: Option<String>,
+    pub failed_rounds: u32,
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -48,6 +61,19 @@ impl Status {
         match self.steps.iter().find(|step| step.id == id) {
             Some(step) => step,
             None => panic!("there is no step {id} in {:?}", self.outline()),
+        }
+    }
+
+    /// Each task as `ID STATE`.
+    pub fn board(&self) -> Vec<String> {
+        self.tasks.iter().map(|task| format!("{} {}", task.id, task.state)).collect()
+    }
+
+    #[track_caller]
+    pub fn task(&self, id: &str) -> &Task {
+        match self.tasks.iter().find(|task| task.id == id) {
+            Some(task) => task,
+            None => panic!("there is no task {id} in {:?}", self.board()),
         }
     }
 

@@ -1,6 +1,6 @@
 //! `lanework plan`, with a stub in every role.
 
-use lanework_testkit::{Invocation, KILLED, Signal, World, json, wait_for};
+use lanework_testkit::{Invocation, KILLED, Signal, World, assert_has, json, wait_for};
 
 use crate::{run_count, world};
 
@@ -39,11 +39,6 @@ fn answer(w: &World, parts: &[&str], text: &str) -> Invocation {
     assert_has(question["text"].as_str().unwrap(), parts);
     w.lanework("answer").arg(question["id"].as_str().unwrap()).arg(text).exits(0);
     w.lanework("resume")
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
 }
 
 fn rounds(w: &World) -> Vec<String> {
