@@ -10,6 +10,7 @@ mod files;
 pub mod gate;
 mod loops;
 mod path_set;
+pub mod team;
 
 pub use backlog::{Board, EditLock, Listing, Selection, Taken, Task, Wanted};
 pub use error::{Error, Problem, Result};
