@@ -25,9 +25,7 @@ impl State {
         let shift = self.shift_mut(id)?;
         match moved {
             ShiftMove::Disbanded => shift.batch = None,
-            ShiftMove::GaveUpOn(commit) => {
-                shift.pushed_mut(commit).for_each(|pushed| pushed.settled = true)
-            }
+            ShiftMove::GaveUpOn(commit) => shift.settle_pushes(|pushed| pushed.commit == *commit),
             ShiftMove::Replan { task, reason } => {
                 shift.replans.push((task.clone(), reason.clone()))
             }
@@ -41,8 +39,14 @@ impl State {
 
     pub(super) fn begin_job(&mut self, id: NodeId, job: &Job) -> Result<(), Inconsistent> {
         match job {
-            Job::Survey => self.shift_mut(id)?.stale = false,
-            Job::Land { count } => self.shift_mut(id)?.unsettled = Some(*count),
+            Job::Survey => {
+                let shift = self.shift_mut(id)?;
+                (shift.stale, shift.tip_in_doubt) = (false, shift.unsettled.is_some());
+            }
+            Job::Land { count } => {
+                let shift = self.shift_mut(id)?;
+                (shift.unsettled, shift.tip_in_doubt) = (Some(*count), true);
+            }
             _ => {}
         }
         Ok(())
@@ -77,13 +81,18 @@ impl State {
         match (job, end) {
             (Job::Survey, JobEnd::Surveyed(survey)) => {
                 shift.note_survey(survey, now_ms);
-                self.find_ready(id)?;
+                if !survey.tickets.is_empty() || !survey.withdrawn.is_empty() {
+                    shift.sort_tickets();
+                    let places = (0..shift.order.len()).collect();
+                    self.find_ready(id, places)?;
+                }
             }
             (Job::Poll { commit }, JobEnd::Polled { verdict, run }) => {
                 for pushed in shift.pushed_mut(commit) {
                     (pushed.verdict, pushed.polled_ms) = (*verdict, Some(now_ms));
                     pushed.run = Some(run.clone());
                 }
+                shift.settle_pushes(|pushed| pushed.verdict == CiVerdict::Green);
             }
             (Job::Gate { stage: Stage::Base, .. }, JobEnd::Gated { .. }) if is_task => {}
             (Job::Gate { stage: Stage::Base, at: asked, .. }, JobEnd::Gated { at, run }) => {
@@ -119,20 +128,24 @@ impl State {
         if is_task { self.end_task_job(id, end) } else { Ok(()) }
     }
 
-    /// Works out which tickets could begin now, in the shift that `id` is part of.
-    pub(super) fn find_ready(&mut self, id: NodeId) -> Result<(), Inconsistent> {
-        let ready = self.shift(self.node(id)).map(|(_, shift)| {
+    /// Notes which of the tickets at `places` could begin now, in the shift that `id` is part of.
+    pub(super) fn find_ready(
+        &mut self,
+        id: NodeId,
+        mut places: Vec<usize>,
+    ) -> Result<(), Inconsistent> {
+        if let Some((_, shift)) = self.shift(self.node(id)) {
             let is_over = |id: &String| {
                 self.task_for(shift, id).is_some_and(|(node, _)| node.outcome.is_some())
             };
-            let ready = shift.ordered().enumerate().filter(|(_, ticket)| {
+            places.retain(|&place| {
+                let ticket = &shift.tickets[shift.order[place]];
                 ticket.snag.is_none()
                     && ticket.after.iter().all(is_over)
                     && !shift.begun.contains_key(&ticket.id)
             });
-            ready.map(|(place, _)| place).collect()
-        });
-        self.shift_mut(id)?.ready = ready.unwrap_or_default();
+        }
+        self.shift_mut(id)?.ready.extend(places);
         Ok(())
     }
 }
@@ -181,27 +194,37 @@ impl Shift {
                 }
             }
         }
-        if !survey.tickets.is_empty() || !survey.withdrawn.is_empty() {
-            self.order = in_order(&self.tickets);
-        }
         survey.problems.iter().for_each(|problems| self.problems.clone_from(problems));
         survey.left.iter().for_each(|left| self.left.clone_from(left));
         // Nothing of ours lands while either holds, so a person has committed, perhaps a fix.
-        if self.tip != survey.tip {
+        if self.tip != survey.tip && !self.tip_in_doubt {
             if let Health::Red(_) = self.health {
                 self.health = Health::Suspect;
             }
-            let red = self.pushed.iter_mut().filter(|pushed| pushed.verdict == CiVerdict::Red);
-            red.for_each(|pushed| pushed.settled = true);
+            self.settle_pushes(|pushed| pushed.verdict == CiVerdict::Red);
+            self.tip.clone_from(&survey.tip);
         }
-        self.tip.clone_from(&survey.tip);
         self.surveyed_ms = Some(now_ms);
         self.batch.iter_mut().for_each(|batch| batch.blocked = None);
     }
 
+    /// Leaves none of them ready.
+    fn sort_tickets(&mut self) {
+        self.order = in_order(&self.tickets);
+        self.mender = self.tickets.iter().position(|ticket| ticket.mends_base);
+        self.places = vec![0; self.order.len()];
+        (self.ready, self.waiters) = Default::default();
+        for (place, &index) in self.order.iter().enumerate() {
+            self.places[index] = place;
+            for id in &self.tickets[index].after {
+                self.waiters.entry(id.clone()).or_default().push(place);
+            }
+        }
+    }
+
     fn note_gate(&mut self, at: &Tip, stage: Stage, run: &Evidence) {
         let key = (at.tree.clone(), self.terms.gate.clone(), stage);
-        let record = match (self.gates.remove(&key), run.passed()) {
+        let record = match (self.reds.remove(&key), run.passed()) {
             (Some(GateRecord::Red { run: red, .. }), true) => {
                 self.note_flaky(at, stage, Some(&red));
                 GateRecord::Green
@@ -212,7 +235,13 @@ impl Shift {
             }
             (_, false) => GateRecord::Red { times: 1, run: run.clone() },
         };
-        self.gates.insert(key, record);
+        if record == GateRecord::Green {
+            self.greens.insert(key);
+        } else {
+            self.reds.insert(key, record);
+            // Only a pass that comes after the red shows that the machine is not to blame.
+            self.batch.iter_mut().for_each(|batch| batch.vouched &= stage != Stage::Landing);
+        }
     }
 
     fn note_bare_gate(&mut self, at: &Tip, run: &Evidence) {
@@ -223,7 +252,11 @@ impl Shift {
             (self.health, self.was_green) = (Health::Green, true);
             self.batch.iter_mut().for_each(|batch| batch.vouched = batch.onto == *at);
         } else if self.health == Health::Suspect {
-            (self.health, self.batch) = (Health::Red(Box::new(run.clone())), None);
+            // The target may have been mended since the batch was composed, so it gets another look.
+            if let Some(batch) = self.batch.take().filter(|batch| batch.onto == *at) {
+                self.tip = batch.from;
+            }
+            (self.health, self.stale) = (Health::Red(Box::new(run.clone())), true);
             self.last_red_tip = None;
             self.forget_reds();
         } else {
@@ -243,7 +276,7 @@ impl Shift {
 
     /// They may have been the machine's fault.
     pub(super) fn forget_reds(&mut self) {
-        self.gates.retain(|_, record| *record == GateRecord::Green);
+        self.reds.clear();
     }
 
     fn note_batch(&mut self, tasks: &[NodeId], composed: &Composed) {
@@ -277,6 +310,12 @@ impl Shift {
     }
 
     fn pushed_mut<'a>(&'a mut self, commit: &'a str) -> impl Iterator<Item = &'a mut Pushed> {
-        self.pushed.iter_mut().filter(move |pushed| pushed.commit == commit)
+        self.pushed[self.settled_pushes..].iter_mut().filter(move |pushed| pushed.commit == commit)
+    }
+
+    fn settle_pushes(&mut self, picks: impl Fn(&Pushed) -> bool) {
+        let recent = &mut self.pushed[self.settled_pushes..];
+        recent.iter_mut().for_each(|pushed| pushed.settled |= picks(pushed));
+        self.settled_pushes += recent.iter().take_while(|pushed| pushed.settled).count();
     }
 }

@@ -23,10 +23,11 @@ impl State {
         if shift.ticket(id).is_none() || shift.begun.insert(id.to_owned(), node).is_some() {
             return Err(Inconsistent { node, problem: "starts a task that is not due" });
         }
+        shift.ready.remove(&shift.places[shift.by_id[id]]);
         self.start(node, parent, NodeKind::Task, id)?;
         let task = Task { id: id.to_owned(), onto_tip: true, ..Task::default() };
         self.node_mut(node).task = Some(Box::new(task));
-        self.find_ready(parent)
+        Ok(())
     }
 
     pub(super) fn move_task(&mut self, id: NodeId, moved: &TaskMove) -> Result<(), Inconsistent> {
@@ -168,8 +169,12 @@ impl State {
     /// Takes note of the end of a task, or of one of its agents.
     pub(super) fn note_task_end(&mut self, id: NodeId) -> Result<(), Inconsistent> {
         let is_done = self.node(id).outcome == Some(Outcome::Done);
+        let will_reopen = self.node(id).outcome.as_ref().and_then(Outcome::fatal).is_some();
         if let Some((role, task)) = self.crew_mut(id) {
-            task.worked_ms += std::mem::take(&mut task.calls_ms);
+            // An agent that goes on has that time on its own clock.
+            if !will_reopen {
+                task.worked_ms += std::mem::take(&mut task.calls_ms);
+            }
             // A result that came with a failure is none.
             task.report.take_if(|_| role.builds() && !is_done);
             task.review.take_if(|_| !is_done);
@@ -179,10 +184,12 @@ impl State {
         if let Some(Return::Contained(commit)) = task.returned.take() {
             task.commit = Some(commit);
         }
+        let ticket = task.id.clone();
         let shift = self.shift_mut(id)?;
         shift.queue.retain(|&queued| queued != id);
         shift.stale = true;
-        self.find_ready(id)
+        let waiters = shift.waiters.get(&ticket).cloned().unwrap_or_default();
+        self.find_ready(id, waiters)
     }
 
     fn crew_mut(&mut self, id: NodeId) -> Option<(Crew, &mut Task)> {

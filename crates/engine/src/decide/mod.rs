@@ -78,6 +78,7 @@ pub fn decide(state: &State) -> Vec<Effect> {
         out_of_budget: None,
         failed: None,
         hold: None,
+        idle_shift: None,
     };
     // Any template may read the inputs, and a changed workflow has them worked out again.
     if !plan.binds_inputs(state.root(), None) {
@@ -104,6 +105,7 @@ struct Plan<'a> {
     /// What has gone wrong under a `tasks` step, and what one needs a person for.
     failed: Option<Ending>,
     hold: Option<String>,
+    idle_shift: Option<tasks::Idle<'a>>,
 }
 
 impl<'a> Plan<'a> {
@@ -186,6 +188,10 @@ impl<'a> Plan<'a> {
         if flight.cancel.is_some() || !flight.action.runs_programs() {
             return;
         }
+        let timed = match &flight.action {
+            Action::Job(job) => tasks::timed_by(self.state, node, job),
+            _ => node,
+        };
         let exceeded = match flight.action {
             _ if self.is_halted_hard() => {
                 return self.effects.push(Effect::Cancel { node: node.id, reason: Cancel::Halt });
@@ -193,15 +199,17 @@ impl<'a> Plan<'a> {
             // A step that its budget cut short still hands over what it made.
             Action::Deliver { .. } => return,
             Action::Call(_) => self.state.exceeded(node),
-            _ => self.state.out_of_time(node),
+            _ => self.state.out_of_time(timed),
         };
         match exceeded {
             Some(exceeded) => self
                 .effects
                 .push(Effect::Cancel { node: node.id, reason: Cancel::Budget(exceeded) }),
-            None => {
-                self.state.deadline_ms(node).into_iter().for_each(|deadline| self.wake_at(deadline))
-            }
+            None => self
+                .state
+                .deadline_ms(timed)
+                .into_iter()
+                .for_each(|deadline| self.wake_at(deadline)),
         }
     }
 
@@ -225,8 +233,11 @@ impl<'a> Plan<'a> {
 
     fn finish(mut self) -> Vec<Effect> {
         let state = self.state;
-        let quiet =
-            self.effects.is_empty() && self.wake_ms.is_none() && state.flights().next().is_none();
+        let is_still = self.wake_ms.is_none() && state.flights().next().is_none();
+        if let Some(idle) = self.idle_shift.take().filter(|_| is_still && self.effects.is_empty()) {
+            self.account_for(idle);
+        }
+        let quiet = is_still && self.effects.is_empty();
         let is_asking = || state.open_nodes().any(|node| node.open_question().is_some());
         let ending = || {
             let by_signal = state.halt.filter(|halt| matches!(halt, Halt::Signal(_)));

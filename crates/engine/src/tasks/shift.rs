@@ -37,11 +37,20 @@ pub struct Shift {
     pub(crate) by_id: BTreeMap<String, usize>,
     /// The indexes of the tickets, best first.
     pub(crate) order: Vec<usize>,
-    /// The places in that order of those that could begin now.
+    /// The place of each ticket in that order, and the places of those that wait for each id.
+    pub(crate) places: Vec<usize>,
+    pub(crate) waiters: BTreeMap<String, Vec<usize>>,
+    /// The places of those that could begin now.
     pub(crate) ready: BTreeSet<usize>,
     /// In the order that they joined.
     pub(crate) queue: Vec<NodeId>,
-    pub(crate) gates: BTreeMap<(String, String, Stage), GateRecord>,
+    /// By tree, command and stage. The reds are kept apart, because they are often forgotten.
+    pub(crate) greens: BTreeSet<(String, String, Stage)>,
+    pub(crate) reds: BTreeMap<(String, String, Stage), GateRecord>,
+    /// How many of the first pushes are all settled.
+    pub(crate) settled_pushes: usize,
+    /// The index of the ticket that mends the base.
+    pub(crate) mender: Option<usize>,
     /// The count of a landing whose outcome is not known.
     pub(crate) unsettled: Option<usize>,
     /// What each round that reached the queue cost.
@@ -55,8 +64,10 @@ pub struct Shift {
     /// Whether this session has convened it, and when it last read its source.
     pub(crate) convened: bool,
     pub(crate) surveyed_ms: Option<u64>,
-    /// A task has ended since then.
+    /// A task has ended since then, or the tip has been found red.
     pub(crate) stale: bool,
+    /// A landing overlaps the latest survey, which may have seen the target on either side of it.
+    pub(crate) tip_in_doubt: bool,
     /// Its duties are to end.
     pub(crate) dismissed: bool,
 }
@@ -146,16 +157,21 @@ impl Shift {
     }
 
     pub(crate) fn gate(&self, tip: &Tip, stage: Stage) -> Option<&GateRecord> {
-        self.gates.get(&(tip.tree.clone(), self.terms.gate.clone(), stage))
+        let key = (tip.tree.clone(), self.terms.gate.clone(), stage);
+        self.reds.get(&key).or(self.greens.contains(&key).then_some(&GateRecord::Green))
+    }
+
+    pub(crate) fn open_pushes(&self) -> impl Iterator<Item = &Pushed> {
+        self.pushed[self.settled_pushes..].iter().filter(|pushed| !pushed.settled)
     }
 
     /// The pushed commit that stops further landings.
     pub(crate) fn red_push(&self) -> Option<&Pushed> {
-        self.pushed.iter().find(|pushed| pushed.verdict == CiVerdict::Red && !pushed.settled)
+        self.open_pushes().find(|pushed| pushed.verdict == CiVerdict::Red)
     }
 
     pub(crate) fn watched(&self) -> impl Iterator<Item = &Pushed> {
-        self.pushed.iter().filter(|pushed| pushed.verdict == CiVerdict::Pending && !pushed.settled)
+        self.open_pushes().filter(|pushed| pushed.verdict == CiVerdict::Pending)
     }
 }
 
@@ -200,10 +216,10 @@ impl State {
 
     /// The ticket that must run alone, because the base was red from the start.
     pub(crate) fn mender<'a>(&self, shift: &'a Shift) -> Option<&'a Ticket> {
-        if shift.was_green || !matches!(shift.health, Health::Red(_)) {
+        if shift.was_green || !matches!(shift.health, Health::Red(_) | Health::Suspect) {
             return None;
         }
-        let ticket = shift.tickets.iter().find(|ticket| ticket.mends_base)?;
+        let ticket = &shift.tickets[shift.mender?];
         let task = self.task_for(shift, &ticket.id);
         task.is_none_or(|(node, _)| node.outcome.is_none()).then_some(ticket)
     }

@@ -41,7 +41,7 @@ impl<'a> Plan<'a> {
         let mut purse = Purse::new(state, node, shift, &tasks);
 
         for (begun, ticket) in self.claims(node, shift, &tasks) {
-            if free == 0 {
+            if free == 0 || (begun.is_none() && held.len() >= 2 * lanes) {
                 break;
             }
             let own_slot = begun.and_then(|(_, task)| task.slot);
@@ -91,7 +91,8 @@ impl<'a> Plan<'a> {
             goes_on && task.phase == Phase::Waiting && shift.drops(task).is_none()
         });
         let sent_back = sent_back.filter_map(|&it| Some((Some(it), shift.ticket(&it.1.id)?)));
-        let unbegun_mender = mender.filter(|ticket| !shift.begun.contains_key(&ticket.id));
+        let unbegun_mender =
+            mender.filter(|ticket| ticket.snag.is_none() && !shift.begun.contains_key(&ticket.id));
         let new =
             unbegun_mender.into_iter().chain(shift.ready().take_while(move |_| mender.is_none()));
         sent_back.chain(new.take_while(move |_| takes_new).map(|ticket| (None, ticket)))

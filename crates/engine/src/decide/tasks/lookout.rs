@@ -1,7 +1,7 @@
 //! Keeps an eye on the source of the tasks, and on hosted CI.
 
 use crate::decide::Plan;
-use crate::tasks::{CiVerdict, Job, Phase, Shift, ShiftMove};
+use crate::tasks::{CiVerdict, Health, Job, Phase, Shift, ShiftMove};
 use crate::{Halt, Node};
 
 /// While there is other work, the source is read this often.
@@ -13,12 +13,18 @@ impl Plan<'_> {
     pub(super) fn advance_lookout(&mut self, node: &Node, shift: &Shift) {
         let state = self.state;
         let now_ms = state.now.clock_ms;
-        if state.halt > Some(Halt::Drain) || state.out_of_time(node).is_some() {
+        if state.halt > Some(Halt::Drain) {
             return;
         }
+        let is_late = state.out_of_time(node).is_some();
         let patience_ms = shift.terms.ci.as_ref().map_or(0, |ci| ci.patience_ms);
-        for pushed in shift.pushed.iter().filter(|pushed| !pushed.settled) {
+        for pushed in shift.open_pushes() {
             let commit = || pushed.commit.clone();
+            if is_late && shift.closing.is_some() && pushed.verdict == CiVerdict::Pending {
+                return self.move_shift(node, ShiftMove::GaveUpOn(commit()));
+            } else if is_late {
+                continue;
+            }
             let Some(polled_ms) = pushed.polled_ms else {
                 return self.start_job(node, Job::Poll { commit: commit() });
             };
@@ -38,9 +44,10 @@ impl Plan<'_> {
         }
 
         let owner = state.scope(node);
+        let composes = shift.batch.is_none() && shift.health == Health::Green;
         let is_moving = |member: &Node| {
             member.task.as_deref().is_some_and(|task| {
-                task.phase.is_under_way() || (task.phase == Phase::Queued && shift.batch.is_none())
+                task.phase.is_under_way() || (task.phase == Phase::Queued && composes)
             })
         };
         let is_running = state.flights().next().is_some();

@@ -21,6 +21,13 @@ use crate::{Action, Ending, Event, Exceeded, Halt, Node, NodeId, NodeKind, Outco
 /// So many tasks parked with no landing between them suggest a fault that is not theirs.
 const PARKS_THAT_PAUSE: u32 = 3;
 
+/// A shift that has work left and nothing running. Its members may yet have moves to make.
+pub(super) struct Idle<'a> {
+    node: &'a Node,
+    shift: &'a Shift,
+    shortage: Option<Shortage>,
+}
+
 impl<'a> Plan<'a> {
     pub(super) fn advance_shift(&mut self, node: &'a Node, step: &Step) {
         let Some(shift) = node.shift.as_deref().filter(|shift| shift.convened) else {
@@ -30,7 +37,7 @@ impl<'a> Plan<'a> {
         match &shift.health {
             _ if shift.dismissed => self.conclude_shift(node, step, shift),
             _ if shift.surveyed_ms.is_none() => self.start_job(node, Job::Survey),
-            _ if !node.children.is_empty() || !has_work => self.run_shift(node, step, shift),
+            _ if !node.children.is_empty() || !has_work => self.run_shift(node, shift),
             Health::Unknown | Health::Suspect => {
                 self.start_job(node, Job::Gate { stage: Stage::Base, at: None, against: None })
             }
@@ -78,7 +85,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn run_shift(&mut self, node: &'a Node, step: &Step, shift: &'a Shift) {
+    fn run_shift(&mut self, node: &'a Node, shift: &'a Shift) {
         let state = self.state;
         if let Some(task) = &shift.aborted_at {
             let failure = Failure::fatal(FailureKind::Workflow, "a person chose to abort the run");
@@ -102,6 +109,15 @@ impl<'a> Plan<'a> {
             }
             return;
         }
+        self.idle_shift = Some(Idle { node, shift, shortage });
+    }
+
+    /// Says why a shift cannot go on, once nothing at all is left to happen.
+    pub(super) fn account_for(&mut self, Idle { node, shift, shortage }: Idle) {
+        let state = self.state;
+        let Some(step) = state.step(node).filter(|_| state.halt.is_none()) else { return };
+        // For a new plan, work in hand is to be finished, and that takes a budget.
+        let may_run_out = shift.closing.is_none() || !shift.replans.is_empty();
         let is_under_way =
             |it: &Node| it.task.as_ref().is_some_and(|task| task.phase.is_under_way());
         let spent = match shortage {
@@ -110,8 +126,8 @@ impl<'a> Plan<'a> {
             }
             _ => state.exceeded(node),
         };
-        match spent.filter(|spent| spent.scope != NodeId::RUN && shift.closing.is_none()) {
-            Some(spent) => self.run_out(node, step, spent),
+        match spent.filter(|spent| spent.scope != NodeId::RUN && may_run_out) {
+            Some(spent) => self.run_out(node, step, shift, spent),
             None => self.hold = hold(state, node, shift, shortage),
         }
     }
@@ -126,6 +142,7 @@ impl<'a> Plan<'a> {
     fn pauses(&mut self, node: &Node, shift: &Shift) -> bool {
         let is_due = shift.parked_in_a_row >= PARKS_THAT_PAUSE
             && shift.ready().next().is_some()
+            && shift.closing.is_none()
             && self.state.halt.is_none();
         if is_due {
             let reason = format!("{} tasks in a row were parked", shift.parked_in_a_row);
@@ -136,9 +153,10 @@ impl<'a> Plan<'a> {
     }
 
     /// A limit of the step's own, or of a step around it, leaves no room for the remaining tasks.
-    fn run_out(&mut self, node: &Node, step: &Step, spent: Exceeded) {
+    fn run_out(&mut self, node: &Node, step: &Step, shift: &Shift, spent: Exceeded) {
         let reason = self.state.describe(&spent);
-        if self.state.completes(node, &spent) || step.on_failure == OnFailure::Ignore {
+        let is_excused = self.state.completes(node, &spent) || step.on_failure == OnFailure::Ignore;
+        if is_excused && shift.closing.is_none() {
             self.move_shift(node, ShiftMove::Closing(reason));
         } else {
             self.fail_session(&node.label, Failure::fatal(FailureKind::Budget, reason));
@@ -156,7 +174,7 @@ impl<'a> Plan<'a> {
     /// Jobs spend no money, so a spent budget lets what has been paid for land.
     fn start_job(&mut self, node: &Node, job: Job) {
         let state = self.state;
-        let out_of_time = state.out_of_time(node).filter(|_| job != Job::Convene);
+        let out_of_time = state.out_of_time(timed_by(state, node, &job));
         if out_of_time.is_some_and(|exceeded| exceeded.scope == NodeId::RUN) {
             self.out_of_budget = out_of_time;
         }
@@ -182,6 +200,11 @@ impl Shift {
     fn is_open(&self) -> bool {
         self.convened && self.surveyed_ms.is_some()
     }
+}
+
+/// The node whose time limits stop `job`. A step that is out of time must convene in order to end.
+pub(super) fn timed_by<'a>(state: &'a State, node: &'a Node, job: &Job) -> &'a Node {
+    if *job == Job::Convene { state.root() } else { node }
 }
 
 /// What a person must see to before an idle shift can go on, unless that is a question.

@@ -8,16 +8,22 @@
 use super::verify::REDS_THAT_COUNT;
 use crate::Node;
 use crate::decide::Plan;
-use crate::tasks::{Batch, GateRecord, Health, Hurdle, Job, Shift, ShiftMove, Stage};
+use crate::tasks::{Batch, GateRecord, Health, Hurdle, Job, Piece, Shift, ShiftMove, Stage};
 
 impl Plan<'_> {
     pub(super) fn advance_queue(&mut self, node: &Node, shift: &Shift) {
-        let awaits_first_poll = shift.pushed.iter().any(|it| it.polled_ms.is_none() && !it.settled);
+        let awaits_first_poll = shift.open_pushes().any(|it| it.polled_ms.is_none());
+        let is_withdrawn = |it: &Piece| shift.withdrawn.contains(&self.state.node(it.task).label);
         match (shift.unsettled, &shift.health, &shift.batch) {
             (Some(count), ..) => self.start_job(node, Job::Land { count }),
             (_, Health::Suspect | Health::Unknown, batch) => {
+                // A batch may be on an old tip, which says nothing of the doubts that a lane raised.
                 let at = batch.as_ref().map(|batch| batch.onto.clone());
+                let at = at.filter(|onto| shift.last_red_tip.as_ref() == Some(&onto.tree));
                 self.start_job(node, Job::Gate { stage: Stage::Base, at, against: None });
+            }
+            (_, _, Some(batch)) if batch.pieces.iter().any(is_withdrawn) => {
+                self.move_shift(node, ShiftMove::Disbanded)
             }
             (_, Health::Red(_), _) if self.state.mender(shift).is_none() => {}
             _ if awaits_first_poll || shift.red_push().is_some() => {}

@@ -22,7 +22,11 @@ impl<'a> Plan<'a> {
     pub(super) fn advance_task(&mut self, node: &'a Node, shift: &'a Shift, task: &'a Task) {
         let state = self.state;
         if node.open_children > 0 || !node.failed_children.is_empty() || self.reopens(node, 1) {
-            let is_calling = task.agent.is_some_and(|id| state.node(id).work.flight.is_some());
+            // Short of a stop, an attempt may call again to have its result repaired.
+            let is_calling = task.agent.map(|id| &state.node(id).work).is_some_and(|work| {
+                let goes_on = work.attempt.as_ref().is_some_and(|it| it.verdict.is_none());
+                work.flight.is_some() || (goes_on && !self.is_halted_hard())
+            });
             let is_stuck = !self.admits_work() || !node.failed_children.is_empty();
             if task.unsaved && !is_calling && is_stuck && node.to_reopen.is_empty() {
                 self.start_job(node, Job::Save);
