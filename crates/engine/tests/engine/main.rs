@@ -8,4 +8,5 @@ mod native;
 mod recovery;
 mod seeded;
 mod steps;
+mod tasks;
 mod world;

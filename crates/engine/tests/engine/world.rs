@@ -326,7 +326,8 @@ impl World {
             | Action::Seal
             | Action::Merge { .. }
             | Action::Apply(_)
-            | Action::Resolve(_) => panic!("{action:?} in a hank"),
+            | Action::Resolve(_)
+            | Action::Job(_) => panic!("{action:?} in a hank"),
             Action::Checkpoint(_) => ActionOutcome::Checkpointed(self.commit()),
             Action::Restore(to) => {
                 self.commit();

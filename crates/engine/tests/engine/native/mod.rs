@@ -16,7 +16,7 @@ use lanework_workflow::{Environment, Overrides, Requirements, Workflow};
 use self::world::{Play, World};
 
 /// The workflow in the first of `files`, which may use the others as `1.yaml`, `2.yaml` and so on.
-fn load(files: &[impl AsRef<str>]) -> Workflow {
+pub fn load(files: &[impl AsRef<str>]) -> Workflow {
     let folder = tempfile::tempdir().unwrap();
     for (number, text) in files.iter().enumerate() {
         std::fs::write(folder.path().join(format!("{number}.yaml")), text.as_ref()).unwrap();
