@@ -45,8 +45,8 @@ fn last_line(text: &str, is_it: impl Fn(&str) -> bool) -> usize {
 }
 
 pub fn count(value: &Value) -> Option<u32> {
-    let count = value.as_u64().or_else(|| value.as_str()?.trim().parse().ok())?;
-    Some(count.try_into().unwrap_or(u32::MAX))
+    let count = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+    Some(count as u32)
 }
 
 pub fn says_complete(state: &Value) -> bool {
@@ -103,7 +103,10 @@ impl Entry {
     }
 
     pub fn kind(&self) -> Kind {
-        Kind::of(if self.text("type").is_empty() { self.id() } else { self.text("type") })
+        match (Kind::of(self.id()), key(self.text("type")).as_str()) {
+            (Kind::Feat | Kind::Doc, stated @ ("feat" | "doc" | "gate")) => Kind::of(stated),
+            (by_id, _) => by_id,
+        }
     }
 
     /// The description, without the copy of the review notes that a lead appends to it.

@@ -6,8 +6,8 @@ use super::document::Step;
 use super::earlier::Entry;
 use super::{Kind, key};
 
-/// The Sørensen–Dice score from which one title is taken for a rewording of another.
-const ALIKE: f64 = 0.7;
+/// The Sørensen–Dice score from which one title is taken for a respelling of another.
+const ALIKE: f64 = 0.9;
 
 pub struct Identity<'a> {
     pub id: String,
@@ -66,7 +66,7 @@ struct Marks {
 
 impl Marks {
     fn new(id: &str, title: &str, brief: &str) -> Marks {
-        Marks { id: key(id), title: key(title), brief: key(brief) }
+        Marks { id: key(id), title: key(&title.replace(['`', '*'], "")), brief: key(brief) }
     }
 
     fn has_brief_of(&self, other: &Marks) -> bool {
@@ -74,7 +74,10 @@ impl Marks {
     }
 
     fn has_title_like(&self, other: &Marks) -> bool {
-        other.title.is_empty() || strsim::sorensen_dice(&self.title, &other.title) >= ALIKE
+        let (own, other) = (&self.title, &other.title);
+        // "Part 2" is no respelling of "Part 1".
+        let has_same_digits = own.matches(char::is_numeric).eq(other.matches(char::is_numeric));
+        other.is_empty() || has_same_digits && strsim::sorensen_dice(own, other) >= ALIKE
     }
 }
 

@@ -20,6 +20,9 @@ mod reading;
 mod real_backlog;
 mod selecting;
 mod settings;
+mod team_specs;
+mod team_takeover;
+mod team_views;
 mod writing;
 
 use std::process::ExitCode;
@@ -43,6 +46,9 @@ fn main() -> ExitCode {
         lints::trials,
         gates::trials,
         drafts::trials,
+        team_specs::trials,
+        team_takeover::trials,
+        team_views::trials,
     ];
     let real = real_backlog::trials().into_iter().map(|trial| trial.with_ignored_flag(is_missing));
     let trials = own.into_iter().flat_map(|trials| trials()).chain(real).collect();
