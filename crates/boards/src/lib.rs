@@ -14,7 +14,7 @@ pub mod team;
 
 pub use backlog::{Board, EditLock, Listing, Selection, Taken, Task, Wanted};
 pub use error::{Error, Problem, Result};
-pub use loops::{Charter, LoopFile, codex, draft, lint};
+pub use loops::{Charter, LoopFile, Selector, WaveRow, codex, draft, lint};
 pub use path_set::PathSet;
 
 /// The label of a task that no run takes until a person has looked at it.

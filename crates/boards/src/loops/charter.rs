@@ -54,13 +54,15 @@ pub struct Charter {
     pub notes: Vec<String>,
     pub(crate) path: PathBuf,
     /// Most urgent first. A task is in the first tier in which any selector picks it.
-    pub(crate) priorities: Vec<Vec<Selector>>,
-    pub(crate) exclusions: Vec<Selector>,
-    pub(crate) first_wave: Vec<WaveRow>,
+    pub priorities: Vec<Vec<Selector>>,
+    pub exclusions: Vec<Selector>,
+    /// Each `#12` in `exclude`, even among prose, where it would not be a task's id.
+    pub excluded_issues: Vec<String>,
+    pub first_wave: Vec<WaveRow>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct WaveRow {
+pub struct WaveRow {
     pub id: String,
     pub senior: bool,
     pub scope: Option<String>,
@@ -70,9 +72,18 @@ impl Charter {
     /// Only a bad value that a run needs is an error: the lint is stricter.
     pub fn read(path: &Path) -> Result<Charter> {
         let bytes = files::read(path).map_err(Error::io("read", path))?;
-        let charter = Charter::parse(path, &files::decode(path, &bytes)?);
+        Charter::from_bytes(path, &bytes)
+    }
+
+    /// As [`Charter::read`] would give it if the file at `path` held `text`.
+    pub fn from_text(path: &Path, text: &str) -> Result<Charter> {
+        Charter::from_bytes(path, text.as_bytes())
+    }
+
+    fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Charter> {
+        let charter = Charter::parse(path, &files::decode(path, bytes)?);
         Ok(Charter {
-            sha256: values::sha256(&bytes),
+            sha256: values::sha256(bytes),
             ..charter.map_err(|fault| fault.in_file(path))?
         })
     }
@@ -128,6 +139,7 @@ impl Charter {
             path: path.to_owned(),
             priorities,
             exclusions: selectors::exclusions(&prose("exclude")),
+            excluded_issues: selectors::issues(&prose("exclude")),
             first_wave: first_wave(&lines),
         })
     }

@@ -10,6 +10,7 @@ use crate::error::{Error, Fault, Result};
 use crate::files;
 
 const DEFAULT_CI_MAX_MINUTES: u32 = 30;
+const DEFAULT_GITHUB_LABEL: &str = "lanework";
 pub(super) const TIERS: &[&str] = &["routine", "guarded"];
 
 pub(super) const GRAMMAR: Grammar = Grammar {
@@ -29,6 +30,7 @@ pub(super) const GRAMMAR: Grammar = Grammar {
         "copy-files",
         "review-command",
         "tracker",
+        "tracker-label",
         "landing",
         "reviewer",
         "review",
@@ -41,8 +43,7 @@ pub(super) const GRAMMAR: Grammar = Grammar {
 };
 
 /// Keys from later versions of the protocol.
-const NOT_ACTED_ON: [&str; 8] = [
-    "tracker",
+const NOT_ACTED_ON: [&str; 7] = [
     "landing",
     "reviewer",
     "review",
@@ -69,6 +70,8 @@ pub struct LoopFile {
     /// `copy-files`: globs of ignored files that each lane needs.
     pub copy: Vec<String>,
     pub review_command: Option<String>,
+    /// With `tracker: github`, the label of the issues that are the board: `tracker-label`.
+    pub github_label: Option<String>,
     /// Everything but the title and the lines of known keys.
     pub prose: String,
     /// What the owner should hear of, though a run can go on. Each starts with the path and line.
@@ -90,6 +93,7 @@ impl Default for LoopFile {
             setup: None,
             copy: Vec::new(),
             review_command: None,
+            github_label: None,
             prose: String::new(),
             notes: Vec::new(),
         }
@@ -132,7 +136,14 @@ impl LoopFile {
                 format!("this release does not act on `{}: {}`", key.name, key.value),
             )
         });
-        let notes = keys.slips.iter().cloned().chain(keys.placeholders()).chain(unused);
+        let on_github = keys.parsed("tracker", values::is_github)?.unwrap_or(false);
+        let label = keys.given("tracker-label");
+        let idle_label = label.filter(|_| !on_github).map(|key| {
+            Fault::new(key.line, "`tracker-label` does nothing without `tracker: github`")
+        });
+        let label = label.map_or(DEFAULT_GITHUB_LABEL, |key| key.value.trim_matches(['`', '"']));
+        let notes = keys.slips.iter().cloned().chain(keys.placeholders());
+        let notes = notes.chain(unused).chain(idle_label);
         Ok(LoopFile {
             guarded: keys.parsed("tier", is_guarded)?.unwrap_or(false),
             gate: command("gate"),
@@ -147,6 +158,7 @@ impl LoopFile {
             setup: command("setup"),
             copy: globs("copy-files")?,
             review_command: command("review-command"),
+            github_label: on_github.then(|| label.to_owned()),
             prose: markdown::join(lines.iter().filter(is_prose)),
             notes: notes.map(|note| note.in_file(path).to_string()).collect(),
         })

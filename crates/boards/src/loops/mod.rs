@@ -10,9 +10,9 @@ mod markdown;
 mod selectors;
 mod values;
 
-pub use charter::Charter;
+pub use charter::{Charter, WaveRow};
 pub use loop_file::LoopFile;
-pub(crate) use selectors::Selector;
+pub use selectors::Selector;
 
 /// A regular expression that is compiled once.
 macro_rules! pattern {

@@ -49,9 +49,15 @@ pub fn exclusions(value: &str) -> Vec<Selector> {
     selectors
 }
 
+/// Each `#12` that is not in a remark.
+pub fn issues(value: &str) -> Vec<String> {
+    let value = without_remarks(value);
+    pattern!(r"\B#[0-9]+\b").find_iter(&value).map(|id| id.as_str().to_owned()).collect()
+}
+
 /// Whether `value` has something like `TASK-1..TASK-4` or `TASK-1 to TASK-4`.
 pub fn has_range(value: &str) -> bool {
-    pattern!(r"-[0-9]+ *(\.\.+|…|–|\bto\b|\bthrough\b) *([A-Za-z]+-)?[0-9]")
+    pattern!(r"[-#][0-9]+ *(\.\.+|…|–|\bto\b|\bthrough\b) *([A-Za-z]+-|#)?[0-9]")
         .is_match(&without_remarks(value))
 }
 

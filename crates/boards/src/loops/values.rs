@@ -31,6 +31,34 @@ pub fn ci_status(value: &str) -> Parsed<String> {
     value.contains("{sha}").then(|| command(value)).ok_or_else(wrong)
 }
 
+/// Whether the tracker is GitHub, and not Backlog.md.
+pub fn is_github(value: &str) -> Parsed<bool> {
+    let tracker = value.trim_matches('`').to_lowercase();
+    one_of(tracker.trim_end_matches(".md"), &["backlog", "github"]).map(|()| tracker == "github")
+}
+
+/// The names in one CSV row, or none for `none`.
+pub fn checks(value: &str) -> Parsed<Vec<String>> {
+    if value.eq_ignore_ascii_case("none") {
+        return Ok(Vec::new());
+    }
+    let (row, mut names) = (format!("{value},"), Vec::new());
+    let mut rest = row.as_str();
+    while !rest.is_empty() {
+        let cell = pattern!(r#"^\s*(?:"((?:[^"]|"")+)"|([^",\s][^,]*?))\s*,"#).captures(rest);
+        let fix = "must be `none`, or check names with commas between them and quotes around any with a comma";
+        let cell = cell.ok_or(fix)?;
+        let (whole, [name]) = cell.extract();
+        names.push(if cell.get(1).is_some() {
+            name.replace("\"\"", "\"")
+        } else {
+            name.to_owned()
+        });
+        rest = &rest[whole.len()..];
+    }
+    Ok(names)
+}
+
 /// Commas within braces do not divide.
 pub fn globs(value: &str) -> Parsed<Vec<String>> {
     let mut depth = 0_usize;

@@ -5,6 +5,7 @@ use crate::project::{Project, assert_say, strings, utf16};
 
 trials! {
     a_loop_file_reads_the_same_however_it_was_saved,
+    the_github_tracker_has_a_label,
     a_slip_in_a_key_is_read_or_noted,
     a_bad_value_that_a_run_needs_names_its_line,
     a_charter_reads_the_same_however_it_was_saved,
@@ -66,6 +67,7 @@ fn a_loop_file_reads_the_same_however_it_was_saved(p: &Project) {
         setup: Some("npm ci".into()),
         copy: strings(&[".env"]),
         review_command: Some("./review".into()),
+        github_label: None,
         prose: LOOP[LOOP.find("https").unwrap()..].trim_end().into(),
         notes: Vec::new(),
     };
@@ -73,6 +75,18 @@ fn a_loop_file_reads_the_same_however_it_was_saved(p: &Project) {
         assert_eq!(loop_file(p, saved).unwrap(), expected);
     }
     assert_eq!(loop_file(p, "gate: none\ngrafana-stack: NO!").unwrap(), LoopFile::default());
+}
+
+fn the_github_tracker_has_a_label(p: &Project) {
+    for (text, label, notes) in [
+        ("tracker: GitHub", Some("lanework"), &[][..]),
+        ("tracker: github\ntracker-label: `for agents`", Some("for agents"), &[]),
+        ("tracker: Backlog.md\ntracker-label: go", None, &[":2: `tracker-label` does nothing"]),
+    ] {
+        let file = loop_file(p, text).unwrap();
+        assert_eq!(file.github_label.as_deref(), label);
+        assert_say(&file.notes, notes);
+    }
 }
 
 fn a_slip_in_a_key_is_read_or_noted(p: &Project) {
@@ -101,6 +115,7 @@ fn a_bad_value_that_a_run_needs_names_its_line(p: &Project) {
         (b"guarded-paths: a, b[", ":2: `guarded-paths` cannot be used: `b[` is not a valid glob"),
         (b"guarded-paths: [a, b]", ":2: `guarded-paths` is not a YAML list"),
         (b"baseline-red: yes", ":2: `baseline-red` is `yes`; write it as"),
+        (b"tracker: gitlab", ":2: `tracker` is `gitlab`; it must be one of backlog, github"),
         (b"ci-status: ci", ":2: `ci-status` must be a command with `{sha}`"),
         (b"## Mutexes\n- gate: make", ":3: write this gate as"),
         (b"caf\xe9", ":2: this is neither UTF-8 nor UTF-16"),

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Finding, Report};
 use crate::error::Fault;
+use crate::files;
 use crate::loops::keys::Keys;
 use crate::loops::loop_file::{GRAMMAR, NamedGate, TIERS, named_gates};
 use crate::loops::markdown::{self, Line};
@@ -37,6 +38,32 @@ pub fn loopmd(path: &Path) -> Vec<Finding> {
     })
 }
 
+/// What LOOP.md says of CI, for the rules that need the network.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CiClaims {
+    /// The checks in `ci-required`, unless it is missing or malformed.
+    pub required: Option<Vec<String>>,
+    pub required_line: usize,
+    pub baseline_red_line: Option<usize>,
+    /// Whether `ci-status` is given.
+    pub has_status: bool,
+}
+
+impl CiClaims {
+    /// `None` if the file is unreadable, which [`loopmd`] reports.
+    pub fn read(path: &Path) -> Option<CiClaims> {
+        let text = files::read_text(path).ok()?;
+        let keys = Keys::new(&markdown::lines(&text), &GRAMMAR);
+        let required = keys.get("ci-required");
+        Some(CiClaims {
+            required: required.and_then(|key| values::checks(&key.value).ok()),
+            required_line: required.map_or(1, |key| key.line),
+            baseline_red_line: keys.given("baseline-red").map(|key| key.line),
+            has_status: keys.given("ci-status").is_some(),
+        })
+    }
+}
+
 /// Whether LOOP.md may hold `text`.
 pub fn is_timeless(text: &str) -> bool {
     moment_in(text).or(reference_in(text)).is_none()
@@ -60,11 +87,7 @@ fn check_keys(report: &mut Report, keys: &Keys) {
         let is_none = values::command(gate).eq_ignore_ascii_case("none");
         ensure(!is_none, "cannot be `none`; give the command that must pass")
     });
-    report.value("L2", required("ci-required"), |checks| {
-        let row = pattern!(r#"^(?:\s*(?:"(?:[^"]|"")+"|[^",\s][^,]*?)\s*,)+$"#);
-        let fix = "must be `none`, or check names with commas between them and quotes around any with a comma";
-        ensure(row.is_match(&format!("{checks},")), fix)
-    });
+    report.value("L2", required("ci-required"), values::checks);
     report.value("L2", required("grafana-stack"), |stack| {
         let fix = "must be `none`, or a name of lower-case letters, digits and dashes";
         ensure(pattern!(r"^[a-z0-9][a-z0-9-]*$").is_match(stack), fix)
@@ -78,6 +101,7 @@ fn check_keys(report: &mut Report, keys: &Keys) {
     report.value("L2", keys.get("ci-status"), values::ci_status);
     report.value("L2", keys.get("ci-max-minutes"), values::positive);
     report.value("L2", keys.get("baseline-red"), values::baseline_red);
+    report.value("L2", keys.given("tracker"), values::is_github);
 }
 
 fn ensure(holds: bool, fix: &str) -> Result<(), String> {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub use charter::charter;
 pub(super) use loop_file::is_timeless;
-pub use loop_file::loopmd;
+pub use loop_file::{CiClaims, loopmd};
 pub use queue::queue;
 
 use super::keys::{Key, Keys};
