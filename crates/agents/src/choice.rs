@@ -12,11 +12,15 @@ use crate::NotReady;
 #[serde(rename_all = "snake_case")]
 pub enum Choice {
     Claude,
+    Codex,
+    Gemini,
+    Api,
+    Acp(String),
     Exec(String),
     Rehearse(PathBuf),
 }
 
-const AVAILABLE: &str = "use `--agent claude`, `--agent exec:COMMAND` or `--rehearse SCRIPT`";
+const AVAILABLE: &str = "use `claude`, `codex`, `gemini`, `api`, `acp:COMMAND` or `exec:COMMAND`";
 
 /// Reads the value of `--agent`.
 impl FromStr for Choice {
@@ -29,19 +33,24 @@ impl FromStr for Choice {
         };
         match (kind, command) {
             ("claude", None) => Ok(Choice::Claude),
-            ("exec", None | Some("")) => Err(NotReady::new(
-                "the `exec` agent has no command",
-                "name one, as in `--agent exec:./my-agent`",
+            ("codex", None) => Ok(Choice::Codex),
+            ("gemini", None) => Ok(Choice::Gemini),
+            ("api", None) => Ok(Choice::Api),
+            ("exec" | "acp", None | Some("")) => Err(NotReady::new(
+                format!("the `{kind}` agent has no command"),
+                format!("name one, as in `--agent {kind}:./my-agent`"),
             )),
             ("exec", Some(command)) => Ok(Choice::Exec(command.to_owned())),
-            ("codex" | "gemini" | "api" | "acp", _) => {
-                Err(NotReady::new(format!("the `{kind}` agent is not in this release"), AVAILABLE))
-            }
+            ("acp", Some(command)) => Ok(Choice::Acp(command.to_owned())),
             _ => {
                 let kind = one_line(kind, 40).to_lowercase();
                 let is_near = |name| kind.contains(name) || strsim::osa_distance(&kind, name) <= 2;
                 let fix = match command {
-                    _ if is_near("claude") => "did you mean `claude`?".to_owned(),
+                    _ if let Some(name) =
+                        ["claude", "codex", "gemini"].into_iter().find(|it| is_near(it)) =>
+                    {
+                        format!("did you mean `{name}`?")
+                    }
                     Some(command) if is_near("exec") => {
                         format!("did you mean `exec:{}`?", one_line(command, 200))
                     }
@@ -57,6 +66,10 @@ impl fmt::Display for Choice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Choice::Claude => f.write_str("claude"),
+            Choice::Codex => f.write_str("codex"),
+            Choice::Gemini => f.write_str("gemini"),
+            Choice::Api => f.write_str("api"),
+            Choice::Acp(command) => write!(f, "acp:{command}"),
             Choice::Exec(command) => write!(f, "exec:{command}"),
             Choice::Rehearse(script) => write!(f, "rehearsal of {}", script.display()),
         }
@@ -69,7 +82,9 @@ mod tests {
 
     #[test]
     fn an_agent_reads_back_as_it_was_written() {
-        for written in ["claude", "exec:./agent --url http://x"] {
+        for written in
+            ["claude", "codex", "gemini", "api", "acp:gemini --acp", "exec:./agent --url http://x"]
+        {
             assert_eq!(written.parse::<Choice>().unwrap().to_string(), written);
         }
     }
@@ -81,8 +96,8 @@ mod tests {
             ("Claude-Code", "did you mean `claude`?"),
             ("exce:./a", "did you mean `exec:./a`?"),
             ("exec: ", "has no command"),
-            ("acp:gemini --acp", "`acp` agent is not in this release"),
-            ("codex", "`codex` agent is not in this release"),
+            ("acp:", "the `acp` agent has no command"),
+            ("codx", "did you mean `codex`?"),
             ("./my-agent", "exec:COMMAND"),
         ] {
             let error = written.parse::<Choice>().unwrap_err().to_string();

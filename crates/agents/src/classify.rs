@@ -67,6 +67,7 @@ pub fn classify(error: &str, started: bool) -> Failure {
         retriable,
         message: excerpt(error.trim(), MESSAGE_CHARS).into_owned(),
         retry_after_ms: if retriable { retry_hint(&text) } else { None },
+        resets_at_ms: None,
     }
 }
 

@@ -86,6 +86,7 @@ impl Driver<'_> {
         if self.cancel.is_cancelled() {
             return Err(Ending::Cancelled);
         }
+        let command = Command { sandbox: self.call.sandbox.clone(), ..command };
         let mut child = self.supervisor.spawn(command).await.map_err(process_failure)?;
         protocol.started(child.pid());
         let mut outcome = self.follow(&mut child, protocol).await;

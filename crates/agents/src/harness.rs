@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use lanework_models::{Catalog, Model};
-use lanework_process::Supervisor;
-use lanework_types::{Activity, Conversation, Exit, Failure, Spend};
+use lanework_process::{Sandbox, Supervisor};
+use lanework_types::{Activity, Conversation, Exit, Failure, McpServer, Spend, Usd};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -19,7 +19,7 @@ pub const TRANSCRIPT_FILE: &str = "transcript.log";
 /// Runs one kind of agent.
 #[async_trait]
 pub trait Harness: Send + Sync {
-    /// `claude`, `exec` or `rehearsal`.
+    /// Such as `claude` or `exec`.
     fn name(&self) -> &str;
 
     /// Finds what would stop these steps from running, without a model call or the network.
@@ -47,6 +47,23 @@ pub struct Need<'a> {
     pub model: &'a Model,
     /// The step's own variables, which may hold its key.
     pub env: &'a BTreeMap<String, String>,
+    pub asks: Asks,
+}
+
+/// What a step asks of its agent that not every agent can do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Asks {
+    pub effort: bool,
+    pub system_prompt: bool,
+    /// It goes on with another step's conversation.
+    pub continues: bool,
+    pub read_only: bool,
+    pub result: bool,
+    pub mcp: bool,
+    /// Its context is to fill up rather than be compacted.
+    pub no_compaction: bool,
+    /// A dollar limit holds it, so its spend should be known while it runs.
+    pub live_cost: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,7 +81,7 @@ pub struct NotReady {
 }
 
 impl NotReady {
-    pub(crate) fn new(problem: impl Into<String>, fix: impl Into<String>) -> NotReady {
+    pub fn new(problem: impl Into<String>, fix: impl Into<String>) -> NotReady {
         NotReady { problem: problem.into(), fix: fix.into() }
     }
 }
@@ -109,6 +126,14 @@ pub struct Call {
     /// Takes away the agent's edit tools. Its shell can still write.
     pub read_only: bool,
     pub result_schema: Option<serde_json::Value>,
+    /// By name.
+    pub mcp: BTreeMap<String, McpServer>,
+    /// What every program of this call runs in. `dir` is writable there.
+    pub sandbox: Option<Arc<Sandbox>>,
+    /// Without a sandbox of ours, whether the agent's own is to be used, if it has one.
+    pub own_sandbox: bool,
+    /// What the tightest budget around it has left as it starts.
+    pub usd_left: Option<Usd>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -122,7 +147,7 @@ pub enum Continue {
 }
 
 impl Continue {
-    pub(crate) fn earlier(&self) -> Option<&Conversation> {
+    pub fn earlier(&self) -> Option<&Conversation> {
         match self {
             Continue::Fresh => None,
             Continue::Fork(earlier) | Continue::Resume(earlier) => Some(earlier),
@@ -160,7 +185,7 @@ pub struct Reply {
 
 impl Reply {
     /// A reply with nothing in it but how it ended.
-    pub(crate) fn empty(ending: Ending) -> Reply {
+    pub fn empty(ending: Ending) -> Reply {
         Reply {
             ending,
             text: String::new(),

@@ -4,24 +4,24 @@
 //! one [`Reply`], and knows nothing of retries, budgets or scheduling. Whatever the agent does, its
 //! output is bounded, credentials are removed from it, and none of its processes outlives the call.
 
-mod bounds;
+pub mod bounds;
 mod choice;
-mod classify;
+pub mod classify;
 mod claude;
-mod drive;
-mod environment;
+pub mod drive;
+pub mod environment;
 mod exec;
-mod files;
+pub mod files;
 mod harness;
 mod redact;
 mod rehearsal;
-mod spend;
+pub mod spend;
 
 use std::sync::Arc;
 
 pub use choice::Choice;
 pub use harness::{
-    Call, Continue, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report,
+    Asks, Call, Continue, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report,
     TRANSCRIPT_FILE,
 };
 pub use redact::{REDACTED, Redactor};
@@ -31,6 +31,12 @@ pub fn harness(choice: &Choice, host: Host) -> Result<Arc<dyn Harness>, NotReady
     Ok(match choice {
         Choice::Claude => Arc::new(claude::Claude { host }),
         Choice::Exec(command) => Arc::new(exec::Exec::new(command, host)?),
+        Choice::Codex | Choice::Gemini | Choice::Api | Choice::Acp(_) => {
+            return Err(NotReady::new(
+                format!("`{choice}` is not driven from this crate"),
+                "use the runtime's `harness`",
+            ));
+        }
         Choice::Rehearse(script) => Arc::new(rehearsal::Rehearsal::new(script, host)?),
     })
 }

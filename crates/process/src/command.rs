@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{env, fs, io, path};
 
 use rustix::fs::{Access, access};
 
-use crate::Error;
 use crate::wire::Launch;
+use crate::{Error, Sandbox};
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const DEFAULT_MAX_LINE_BYTES: usize = 64 * 1024;
@@ -27,6 +28,7 @@ pub struct Command {
     pub stdin: Vec<u8>,
     /// A longer line arrives in several events. 64 KiB by default.
     pub max_line_bytes: usize,
+    pub sandbox: Option<Arc<Sandbox>>,
 }
 
 impl Command {
@@ -42,6 +44,7 @@ impl Command {
             env,
             stdin: Vec::new(),
             max_line_bytes: DEFAULT_MAX_LINE_BYTES,
+            sandbox: None,
         }
     }
 

@@ -88,6 +88,7 @@ pub(crate) async fn ready_harnesses(
             role: workflow.role(step),
             model: &agent.model,
             env: &agent.env,
+            asks: Default::default(),
         };
         needs.entry(agent.extras.harness.clone()).or_default().push(need);
     }
@@ -143,7 +144,13 @@ pub async fn probe(around: &Surroundings, agent: &Choice, model: &str) -> Result
         .map_err(|error| Error::refused(error.to_string(), "name another model"))?;
     let supervisor = Supervisor::new(&home::new_run_id());
     let harness = lanework_agents::harness(agent, host(around, &around.cwd, catalog, &supervisor))?;
-    let need = Need { step: "a step", role: "a step", model: &model, env: &Default::default() };
+    let need = Need {
+        step: "a step",
+        role: "a step",
+        model: &model,
+        env: &Default::default(),
+        asks: Default::default(),
+    };
     let readiness = harness.preflight(&[need]).await;
     supervisor.shutdown().await;
     Ok(readiness?)

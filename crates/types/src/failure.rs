@@ -12,6 +12,9 @@ pub struct Failure {
     /// How long the provider asked us to wait.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
+    /// A usage limit lifts at this time, in milliseconds since the Unix epoch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resets_at_ms: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,11 +52,23 @@ pub enum FailureKind {
 
 impl Failure {
     pub fn retriable(kind: FailureKind, message: impl Into<String>) -> Failure {
-        Failure { kind, retriable: true, message: message.into(), retry_after_ms: None }
+        Failure {
+            kind,
+            retriable: true,
+            message: message.into(),
+            retry_after_ms: None,
+            resets_at_ms: None,
+        }
     }
 
     pub fn fatal(kind: FailureKind, message: impl Into<String>) -> Failure {
-        Failure { kind, retriable: false, message: message.into(), retry_after_ms: None }
+        Failure {
+            kind,
+            retriable: false,
+            message: message.into(),
+            retry_after_ms: None,
+            resets_at_ms: None,
+        }
     }
 }
 

@@ -5,11 +5,13 @@
 
 mod activity;
 mod failure;
+mod mcp;
 mod money;
 mod spend;
 pub mod text;
 
 pub use activity::{Activity, Conversation, FileChange, Stream};
 pub use failure::{Exit, Failure, FailureKind};
+pub use mcp::McpServer;
 pub use money::Usd;
 pub use spend::{Spend, Tokens};

@@ -95,6 +95,10 @@ impl World {
             auto_compact: false,
             read_only: false,
             result_schema: None,
+            mcp: Default::default(),
+            sandbox: None,
+            own_sandbox: false,
+            usd_left: None,
         }
     }
 
@@ -103,7 +107,13 @@ impl World {
     }
 
     pub async fn preflight(&self, call: &Call) -> Result<Readiness, NotReady> {
-        let need = Need { step: &call.step, role: &call.role, model: &call.model, env: &call.env };
+        let need = Need {
+            step: &call.step,
+            role: &call.role,
+            model: &call.model,
+            env: &call.env,
+            asks: Default::default(),
+        };
         self.harness()?.preflight(&[need]).await
     }
 

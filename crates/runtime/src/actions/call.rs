@@ -78,6 +78,10 @@ pub(super) fn make(
         auto_compact: agent.auto_compact,
         read_only: agent.extras.access == Access::Read,
         result_schema: agent.extras.result.clone(),
+        mcp: Default::default(),
+        sandbox: None,
+        own_sandbox: false,
+        usd_left: state.left(node).usd,
     };
     let schema = agent.extras.result.as_ref().map(Schema::new).transpose();
     let schema = schema.map_err(|why| {

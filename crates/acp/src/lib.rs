@@ -1,0 +1,1 @@
+//! Drives any Agent Client Protocol agent for Lanework.

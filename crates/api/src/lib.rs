@@ -1,0 +1,1 @@
+//! An agent for Lanework that calls model APIs directly.

@@ -1,0 +1,4 @@
+//! What a program may write and read.
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sandbox {}

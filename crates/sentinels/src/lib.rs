@@ -1,0 +1,1 @@
+//! Models that watch a step's events, for Lanework.
