@@ -16,6 +16,7 @@ mod harness;
 mod redact;
 mod rehearsal;
 pub mod spend;
+pub mod typed;
 
 use std::sync::Arc;
 
