@@ -40,5 +40,5 @@ pub use steer::{answer, request_halt};
 pub use surroundings::Surroundings;
 pub use tasks::{
     Garbage, Kept, Preview, PreviewedShift, PreviewedTask, Sweep, TaskState, TaskStatus,
-    collect_garbage, preview,
+    collect_garbage, exclude_codex, preview,
 };

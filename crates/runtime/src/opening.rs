@@ -16,7 +16,7 @@ use crate::execution::{Change, resolve};
 use crate::journal::Writer;
 use crate::lock::Lock;
 use crate::preflight::{Harnesses, ready_harnesses};
-use crate::tasks::look_ahead;
+use crate::tasks::{keep_target, look_ahead};
 use crate::{
     Briefing, Card, Entry, Error, Launch, Opened, Ownership, Placement, Preview, PreviewedShift,
     Reader, RunDir, Runner, Surroundings, data, files, home,
@@ -129,6 +129,12 @@ impl Opening<'_> {
             });
         }
 
+        // Before the flag is remembered, or every later resume would fail on it.
+        for (_, shift) in
+            state.shifts().filter(|(node, it)| node.outcome.is_none() && !it.begun.is_empty())
+        {
+            keep_target(&shift.terms, launch.flags.overrides.tasks.into.as_deref())?;
+        }
         let loaded = self.load(&launch, Requirements::Enforce)?;
         launch.data = data::existing(&launch.cwd, &launch.data)?;
         launch.data_hash = fingerprint(&launch, &dir, &loaded)?;

@@ -11,7 +11,7 @@ pub fn draft(around: &Surroundings) -> Result<Exit, Error> {
     let repo = Repo::open(&around.cwd, &around.env)?;
     let today = jiff::Timestamp::now().strftime("%Y-%m-%d").to_string();
     let drafts = draft::all(repo.top(), &today)?;
-    repo.exclude("/codex/")?;
+    lanework_runtime::exclude_codex(&repo)?;
     let mut charter = String::new();
     for Draft { path, text } in &drafts {
         let whole = repo.top().join(path);

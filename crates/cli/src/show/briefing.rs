@@ -41,6 +41,9 @@ impl Opening {
         if *resumed && !flags.is_empty() {
             lines.push(format!("  flags:  {}", safe(&flags.join(" "))));
         }
+        // The user may be on another branch by now.
+        let under_way = state.shifts().filter(|(_, shift)| !shift.begun.is_empty()).last();
+        lines.extend(under_way.map(|(_, it)| format!("  target: {}", safe(&it.terms.target))));
         lines.extend(
             agent
                 .warnings

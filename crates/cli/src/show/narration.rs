@@ -57,7 +57,8 @@ impl Line {
         let time = Timestamp::from_millisecond(self.wall_ms)
             .map(|at| local_time(at, "%H:%M:%S"))
             .unwrap_or_default();
-        let step = format!("{:<14}", name(state, state.node(self.node)));
+        let width = if state.shifts().next().is_some() { 18 } else { 14 };
+        let step = format!("{:<width$}", name(state, state.node(self.node)));
         let said = style(quoted(&self.text, "         "));
         let said = match self.weight {
             Weight::Detail | Weight::Activity => said.dim(),
@@ -90,10 +91,13 @@ pub fn tool_call(name: &str, input: &serde_json::Value) -> String {
     let telling = ["command", "file_path", "pattern", "path", "url", "query", "description"];
     let argument = telling.iter().find_map(|key| input.get(key)?.as_str()).unwrap_or_default();
     // Agents give absolute paths, whose start is the same every time.
-    let argument = argument
-        .split_once("/agentRoot/")
-        .filter(|_| input.get("command").is_none())
-        .map_or(argument, |(_, rest)| rest);
+    let in_lane = || {
+        let (slot, rest) =
+            argument.split_once("/lanes/")?.1.split_once("/lane-")?.1.split_once('/')?;
+        slot.parse::<u32>().ok().map(|_| rest)
+    };
+    let inner = argument.split_once("/agentRoot/").map(|(_, rest)| rest).or_else(in_lane);
+    let argument = inner.filter(|_| input.get("command").is_none()).unwrap_or(argument);
     text::one_line(&format!("{name} {argument}"), 160)
 }
 

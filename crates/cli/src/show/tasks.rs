@@ -1,9 +1,9 @@
 //! Tasks in words: what happens to them, and how they stand.
 
 use console::style;
-use lanework_engine::tasks::{CiVerdict, Job, JobEnd, Phase, ShiftMove, Stage, TaskMove};
+use lanework_engine::tasks::{CiVerdict, Job, JobEnd, Phase, Piece, ShiftMove, Stage, TaskMove};
 use lanework_engine::{Action, ActionOutcome, Event, Node, Outcome, State};
-use lanework_runtime::{Status, TaskState, TaskStatus};
+use lanework_runtime::{RunState, Status, TaskState, TaskStatus};
 use lanework_types::text;
 
 use super::narration::{Told, Weight};
@@ -28,6 +28,12 @@ pub(super) fn narrate(event: &Event, state: &State) -> Option<Told> {
             )
         }
         Event::TaskMoved { node, moved } => (node, of_move(moved)?),
+        // The rounds that it lists have just been told.
+        Event::Asked { node, question }
+            if state.task(state.node(*node))?.1.phase == Phase::Parked =>
+        {
+            (node, ("asked", Weight::Warning, format!("asks: {}", question.text.lines().next()?)))
+        }
         Event::ShiftMoved { node, moved } => (node, of_shift_move(moved)?),
         Event::ActionStarted { node, action: Action::Job(job) } => {
             (node, ("job_started", Weight::Detail, doing(job).to_owned()))
@@ -130,31 +136,21 @@ fn of_job(end: &JobEnd, state: &State, node: &Node) -> Option<Words> {
                 format!("proved: `{check}` is red without the change and green with it"),
             )
         }
-        JobEnd::Gated { at, run } if run.passed() => {
-            let weight =
-                if state.task(node).is_some() { Weight::Activity } else { Weight::Progress };
-            match state.shift(node)?.1.flaky.contains(&at.commit) {
-                true => (
-                    "gated",
-                    Weight::Warning,
-                    format!("the gate is flaky: this time it is green on {}", short(&at.commit)),
-                ),
-                false => ("gated", weight, format!("the gate is green on {}", short(&at.commit))),
-            }
+        JobEnd::Gated { at, run } => {
+            let tree = gated(state, node, &at.commit)?;
+            let (weight, text) = if !run.passed() {
+                (Weight::Warning, format!("the gate is red on {tree}; see {}", run.log.display()))
+            } else if state.shift(node)?.1.flaky.contains(&at.commit) {
+                (Weight::Warning, format!("the gate is flaky: this time it is green on {tree}"))
+            } else {
+                let is_in_lane = state.task(node).is_some();
+                let weight = if is_in_lane { Weight::Activity } else { Weight::Progress };
+                (weight, format!("the gate is green on {tree}"))
+            };
+            ("gated", weight, text)
         }
-        JobEnd::Gated { at, run } => (
-            "gated",
-            Weight::Warning,
-            format!("the gate is red on {}; see {}", short(&at.commit), run.log.display()),
-        ),
         JobEnd::Composed(composed) if !composed.pieces.is_empty() => {
-            let ids: Vec<&str> =
-                composed.pieces.iter().map(|it| state.node(it.task).label.as_str()).collect();
-            (
-                "composed",
-                Weight::Activity,
-                format!("batch: {}", text::one_line(&ids.join(", "), 200)),
-            )
+            ("composed", Weight::Activity, format!("batch: {}", ids(state, &composed.pieces)))
         }
         JobEnd::Moved => (
             "moved",
@@ -172,6 +168,25 @@ fn of_job(end: &JobEnd, state: &State, node: &Node) -> Option<Words> {
         }
         _ => return None,
     })
+}
+
+/// What `commit` is to the task or the queue that gated it.
+fn gated(state: &State, node: &Node, commit: &str) -> Option<String> {
+    let (_, shift) = state.shift(node)?;
+    let pieces = shift.batch.as_ref().map_or(&[][..], |batch| &batch.pieces);
+    Some(match (state.task(node), pieces.iter().position(|it| it.tip.commit == commit)) {
+        (Some((_, task)), _) if task.base.as_ref()?.commit == commit => "its base".into(),
+        (Some(_), _) => "its change".into(),
+        (None, Some(last)) => {
+            format!("{} with {}", shift.terms.target, ids(state, &pieces[..=last]))
+        }
+        (None, None) => format!("{} at {}", shift.terms.target, short(commit)),
+    })
+}
+
+fn ids(state: &State, pieces: &[Piece]) -> String {
+    let ids: Vec<&str> = pieces.iter().map(|it| state.node(it.task).label.as_str()).collect();
+    text::one_line(&ids.join(", "), 200)
 }
 
 pub(super) fn doing(job: &Job) -> &'static str {
@@ -206,7 +221,7 @@ pub(super) fn table(status: &Status) -> String {
             || !matches!(task.state, TaskState::Landed | TaskState::Pending)
     };
     for task in status.tasks.iter().filter(is_notable).take(4 * MAX_ROWS) {
-        let state = style(task.state.name());
+        let state = style(word(task.state, status));
         let state = match task.state {
             TaskState::Landed => state.green(),
             TaskState::Running | TaskState::Queued => state.cyan(),
@@ -219,11 +234,7 @@ pub(super) fn table(status: &Status) -> String {
         table.row([
             text::one_line(&task.id, 40),
             state.to_string(),
-            if task.state == TaskState::Pending {
-                String::new()
-            } else {
-                task.cost_usd.to_string()
-            },
+            if task.state == TaskState::Pending { String::new() } else { task.cost.0.to_string() },
             text::one_line(&task.title, 50),
             text::one_line(&landed.or(task.note.clone()).unwrap_or_default(), 80),
         ]);
@@ -237,10 +248,14 @@ pub(super) fn tally(status: &Status) -> String {
     let counts =
         [Landed, Queued, Running, Parked, Skipped, Pending].into_iter().filter_map(|state| {
             let count = status.tasks.iter().filter(|task| task.state == state).count();
-            (count > 0).then(|| format!("{count} {}", state.name()))
+            (count > 0).then(|| format!("{count} {}", word(state, status)))
         });
     let counts: Vec<String> = counts.collect();
     if counts.is_empty() { String::new() } else { format!("Tasks:     {}\n", counts.join(", ")) }
+}
+
+fn word(state: TaskState, status: &Status) -> &'static str {
+    if status.state == RunState::Running { state.name() } else { state.at_rest() }
 }
 
 fn short(commit: &str) -> &str {

@@ -1,8 +1,12 @@
 //! The account of a run that its owner reads in the morning. It is a view of the journal, and each
 //! session that ends writes it anew.
 
-use lanework_engine::tasks::{CiVerdict, Phase, Shift, Task};
+use std::fs;
+use std::path::PathBuf;
+
+use lanework_engine::tasks::{CiVerdict, Phase, Shift, Task, Terms};
 use lanework_engine::{Node, State};
+use lanework_lanes::Repo;
 use lanework_types::text;
 
 use super::{TaskState, TaskStatus};
@@ -25,24 +29,17 @@ pub(crate) fn write_closeout(state: &State, status: &Status) -> Result<(), Error
     let terms = &first.terms;
     let mut sections = Sections::default();
     let ending = status.reason.as_deref().map_or("is done".into(), |why| format!("stopped: {why}"));
-    let cap = status.max_cost_usd.map_or("no cap".into(), |cap| format!("a cap of {cap}"));
-    let unknown = if status.cost.0.unknown { " and calls of unknown price" } else { "" };
+    let cap = status.max_cost_usd.map_or("no cap on spend".into(), |cap| format!("a cap of {cap}"));
     let rehearsed = if status.rehearsed { " It was a rehearsal, so nothing was paid." } else { "" };
     sections.notes.extend([
-        format!("Run {} {}", status.run, line(&ending)),
-        format!("It cost {}{unknown}, with {cap}.{rehearsed}", status.cost.0.usd),
+        format!("Run {} {}.", status.run, line(&ending).trim_end_matches('.')),
+        format!("Cost: {}, with {cap}.{rehearsed}", status.cost.0),
     ]);
     let by_model = status.cost_by_model.iter().filter(|(_, spend)| !spend.usd.is_zero());
-    sections.notes.extend(by_model.map(|(model, spend)| format!("{model}: {}", spend.usd)));
+    sections.notes.extend(by_model.map(|(model, spend)| format!("Of that, {model}: {spend}")));
     state.shifts().for_each(|(node, shift)| sections.add(state, node, shift, &status.run));
 
-    let name = terms.repository.file_name().unwrap_or_default().to_string_lossy();
-    let mut page = format!(
-        "# Closeout: {} loop{} · Charter: {}\n",
-        name.split_whitespace().collect::<Vec<_>>().join("-"),
-        terms.loop_number,
-        terms.charter.as_ref().map_or("none", |charter| &charter.sha256)
-    );
+    let mut page = heading(terms);
     let Sections { landed, parked, to_ratify, notes } = sections;
     for (heading, items) in
         [("Landed", landed), ("Parked", parked), ("For ratification", to_ratify), ("Notes", notes)]
@@ -53,6 +50,50 @@ pub(crate) fn write_closeout(state: &State, status: &Status) -> Result<(), Error
     let path = terms.repository.join(&terms.closeout);
     path.parent().map_or(Ok(()), files::create_dir)?;
     files::write_atomically(&path, page.as_bytes())
+}
+
+/// Keeps `codex/` out of git. Where a project has files of its own there, new ones must still land,
+/// so only ours are.
+pub fn exclude_codex(repo: &Repo) -> Result<(), Error> {
+    let head = repo.resolve("HEAD").ok().filter(|_| repo.top().join("codex").is_dir());
+    let tracked = head.map(|head| repo.files(&head.commit)).transpose()?.unwrap_or_default();
+    let patterns: &[&str] = match tracked.iter().any(|path| path.starts_with("codex/")) {
+        true => &["/codex/closeout-*.md", "/codex/charter-*.md", "/codex/standing.md"],
+        false => &["/codex/"],
+    };
+    Ok(patterns.iter().try_for_each(|pattern| repo.exclude(pattern))?)
+}
+
+/// Takes the loop's number at once, so that no other run writes over this one's closeout, and so that
+/// a folder which cannot be written is found before any spend.
+pub(crate) fn reserve_closeout(terms: &Terms, run: &str) -> Result<(), Error> {
+    let path = terms.repository.join(&terms.closeout);
+    path.parent().map_or(Ok(()), files::create_dir)?;
+    files::write_atomically(&path, (heading(terms) + &reservation(run)).as_bytes())
+}
+
+/// Gives back a number that `run` took just before a kill, and so has no record of.
+pub(crate) fn release_closeout(repo: &Repo, run: &str) -> Result<(), Error> {
+    let entries = fs::read_dir(repo.top().join("codex")).into_iter().flatten().flatten();
+    let closeouts =
+        entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"closeout-"));
+    let is_own =
+        |path: &PathBuf| fs::read_to_string(path).is_ok_and(|it| it.ends_with(&reservation(run)));
+    closeouts.map(|entry| entry.path()).filter(is_own).try_for_each(|path| files::remove(&path))
+}
+
+fn reservation(run: &str) -> String {
+    format!("\nRun {run} is under way, or was killed. See `lanework status --run {run}`.\n")
+}
+
+fn heading(terms: &Terms) -> String {
+    let name = terms.repository.file_name().unwrap_or_default().to_string_lossy();
+    format!(
+        "# Closeout: {} loop{} · Charter: {}\n",
+        name.split_whitespace().collect::<Vec<_>>().join("-"),
+        terms.loop_number,
+        terms.charter.as_ref().map_or("none", |charter| &charter.sha256)
+    )
 }
 
 impl Sections {
@@ -103,7 +144,7 @@ impl Sections {
             failed => format!(", in round {}", failed + 1),
         };
         let commit = status.commit.as_deref().unwrap_or_default();
-        self.landed.push(format!("{name}: {commit}, {proof}{rounds}, {}", status.cost_usd));
+        self.landed.push(format!("{name}: {commit}, {proof}{rounds}, {}", status.cost.0));
         if let Some(reason) = task.report.as_ref().and_then(|report| report.unproven()) {
             self.to_ratify.push(format!(
                 "{name} landed with no check, for a reason that its reviewer accepted: {}",
@@ -139,7 +180,7 @@ fn unlanded(name: &str, status: &TaskStatus, task: &Task, run: &str) -> String {
         .chain(status.reference.iter().map(|name| format!("Its work: `git show {name}`")))
         .chain([format!("To go on: {how}")]);
     let details: String = details.map(|detail| format!("\n  - {detail}")).collect();
-    format!("{name}: {}, {}: {reason}{details}", status.state.name(), status.cost_usd)
+    format!("{name}: {}, {}: {reason}{details}", status.state.at_rest(), status.cost.0)
 }
 
 /// An agent's words can neither start a section nor drive a terminal.

@@ -9,7 +9,8 @@ mod source;
 mod status;
 mod terms;
 
-pub(crate) use closeout::write_closeout;
+pub use closeout::exclude_codex;
+pub(crate) use closeout::{release_closeout, reserve_closeout, write_closeout};
 pub use gc::{Garbage, Kept, Sweep, collect_garbage};
 pub(crate) use pool::Pool;
 pub(crate) use preview::look_ahead;
@@ -17,7 +18,7 @@ pub use preview::{Preview, PreviewedShift, PreviewedTask, preview};
 pub(crate) use refs::Refs;
 pub(crate) use source::{Known, Source};
 pub use status::{TaskState, TaskStatus};
-pub(crate) use terms::Asked;
+pub(crate) use terms::{Asked, keep_target};
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lanework_boards::{Charter, Selection, Taken, Wanted};
-use lanework_engine::tasks::{Survey, Terms, Ticket};
+use lanework_engine::tasks::{Phase, Survey, Terms, Ticket};
 use lanework_engine::{Node, Outcome, State};
 use lanework_lanes::Oid;
 use lanework_types::text;
@@ -26,6 +26,7 @@ pub(crate) struct Known {
     tickets: BTreeMap<String, Ticket>,
     /// The tasks that have begun, and whether each has ended.
     begun: BTreeMap<String, bool>,
+    queued: BTreeSet<String>,
     withdrawn: BTreeSet<String>,
     problems: Vec<String>,
     left: Vec<(String, String)>,
@@ -36,7 +37,11 @@ impl Known {
         let Some((_, shift)) = state.shift(node) else { return Known::default() };
         let begun =
             shift.begun.iter().map(|(id, &at)| (id.clone(), state.node(at).outcome.is_some()));
+        let is_queued = |id: &&String| {
+            state.task_for(shift, id).is_some_and(|(_, task)| task.phase == Phase::Queued)
+        };
         Known {
+            queued: shift.begun.keys().filter(is_queued).cloned().collect(),
             tickets: shift.tickets.iter().map(|it| (it.id.clone(), it.clone())).collect(),
             begun: begun.collect(),
             withdrawn: shift.withdrawn.clone(),
@@ -149,12 +154,18 @@ impl Source {
                 snag,
             }
         };
+        let lost = terms.baseline_red.iter().filter(|id| is_out_of_sight(id));
+        let lost =
+            lost.map(|id| format!("LOOP.md: `baseline-red` names {id}, which is not on the board"));
         let found = Found {
             tickets: taken.into_iter().map(ticket).collect(),
-            problems: problems.iter().map(ToString::to_string).collect(),
+            problems: problems.iter().map(ToString::to_string).chain(lost).collect(),
             left,
         };
-        Ok(known.news(tip, found, is_out_of_sight))
+        // The user may have merged a held landing, which the queue will find to be made.
+        let merged: Vec<String> =
+            wanted.landed.iter().filter(|id| known.queued.contains(*id)).cloned().collect();
+        Ok(known.news(tip, found, |id| is_out_of_sight(id) || merged.iter().any(|it| it == id)))
     }
 }
 

@@ -2,10 +2,10 @@
 
 use lanework_engine::tasks::{Phase, Shift, Ticket};
 use lanework_engine::{Node, Outcome, State};
-use lanework_types::Usd;
 use serde::Serialize;
 
 use super::Refs;
+use crate::status::Cost;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct TaskStatus {
@@ -23,7 +23,8 @@ pub struct TaskStatus {
     /// The ref that holds its work until that lands.
     #[serde(rename = "ref")]
     pub reference: Option<String>,
-    pub cost_usd: Usd,
+    #[serde(flatten)]
+    pub cost: Cost,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -47,6 +48,11 @@ impl TaskState {
             TaskState::Parked => "parked",
             TaskState::Skipped => "skipped",
         }
+    }
+
+    /// Its name in a run that is not live.
+    pub fn at_rest(self) -> &'static str {
+        if self == TaskState::Running { "unfinished" } else { self.name() }
     }
 }
 
@@ -100,7 +106,7 @@ impl TaskStatus {
             failed_rounds: task.map_or(0, |task| task.setbacks.len()),
             proof: holds.map(|proof| proof.red.command.clone()),
             reference: task.filter(|task| task.has_unlanded_work()).map(|_| refs.task(&ticket.id)),
-            cost_usd: begun.map_or(Usd::ZERO, |(node, _)| node.usd()),
+            cost: Cost(begun.map(|(node, _)| state.spend(node)).unwrap_or_default()),
         }
     }
 }

@@ -93,13 +93,7 @@ impl Asked {
     /// The user's files are read unless the terms are `frozen`. The pool is left to the caller.
     pub(crate) fn terms(&self, project: &Project, frozen: Option<&Terms>) -> Result<Terms, Error> {
         let mut terms = frozen.cloned().map_or_else(|| self.read(project), Ok)?;
-        if self.into.as_ref().is_some_and(|into| *into != terms.target) {
-            let problem = format!("this run's tasks land on {}", terms.target);
-            return Err(Error::refused(
-                problem,
-                "give that to --into, or begin again with --start-new",
-            ));
-        }
+        keep_target(&terms, self.into.as_deref())?;
         let step = &self.step;
         terms.repository = project.repo.top().to_owned();
         terms.lanes = self.lanes.unwrap_or(terms.lanes);
@@ -175,6 +169,17 @@ impl Asked {
             }),
         }
     }
+}
+
+pub(crate) fn keep_target(terms: &Terms, into: Option<&str>) -> Result<(), Error> {
+    if into.is_some_and(|into| into != terms.target) {
+        let problem = format!("this run's tasks land on {}", terms.target);
+        return Err(Error::refused(
+            problem,
+            "give that to --into, or begin again with --start-new",
+        ));
+    }
+    Ok(())
 }
 
 fn take_loop_file(terms: &mut Terms, file: LoopFile) {

@@ -8,7 +8,7 @@ use super::programs::Supervised;
 use super::{Work, Yard};
 use crate::Error;
 use crate::actions::{Link, Subject, Tools, blocking, misfit};
-use crate::tasks::{Asked, Known, Pool, Source};
+use crate::tasks::{Asked, Known, Pool, Source, exclude_codex, release_closeout, reserve_closeout};
 
 pub(super) fn convene(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Work, Error> {
     let Subject { state, node, .. } = subject;
@@ -22,15 +22,21 @@ pub(super) fn convene(tools: Arc<Tools>, subject: Subject, link: Link) -> Result
         let project = tools.project()?;
         let repo = &project.repo;
         repo.recover(&tools.dir.landing_intent(), &programs)?;
+        if first.is_none() {
+            release_closeout(repo, &run)?;
+        }
         let mut terms = asked.terms(&project, frozen.as_deref())?;
-        if let Some(first) = first {
+        if let Some(first) = &first {
             (terms.closeout, terms.loop_number) = (first.closeout.clone(), first.loop_number);
         }
         repo.preflight(&terms.target, terms.push, &programs)?;
         if frozen.is_none() {
             repo.create_branch(&terms.target, &project.starting_point(&terms.target)?.0.commit)?;
         }
-        repo.exclude("/codex/")?;
+        exclude_codex(repo)?;
+        if first.is_none() {
+            reserve_closeout(&terms, &run)?;
+        }
         terms.pool = Pool::claim(&tools.home, repo, &run)?.0;
         Ok(JobEnd::Convened(Arc::new(terms)))
     })))
