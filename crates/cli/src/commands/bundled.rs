@@ -15,12 +15,14 @@ pub struct Bundle {
     folder: Dir<'static>,
 }
 
-/// The arguments that follow `lanework run FOLDER`.
+/// How to run it: mostly, the arguments that follow `lanework run FOLDER`.
 pub enum Usage {
     /// It works on the project that it is run from.
     OnAProject(&'static str),
     /// It brings its own material, and is run from its own folder.
     InItsFolder(&'static str),
+    /// It is a project with no workflow of its own, and this script of its runs it.
+    ByScript(&'static str),
 }
 
 pub static STARTER: Bundle = Bundle {
@@ -58,7 +60,15 @@ static PLAN_REVIEW_UPDATE: Bundle = Bundle {
     folder: include_dir!("$CARGO_MANIFEST_DIR/../../examples/plan-review-update"),
 };
 
-pub static ALL: [&Bundle; 5] = [&STARTER, &PLAN, &WORK, &AUDIT_AND_FIX, &PLAN_REVIEW_UPDATE];
+static BOARD: Bundle = Bundle {
+    name: "board",
+    about: "An example project with a board, for `lanework work`",
+    usage: Usage::ByScript("rehearse.sh"),
+    folder: include_dir!("$CARGO_MANIFEST_DIR/../../examples/board"),
+};
+
+pub static ALL: [&Bundle; 6] =
+    [&STARTER, &PLAN, &WORK, &BOARD, &AUDIT_AND_FIX, &PLAN_REVIEW_UPDATE];
 
 impl Bundle {
     /// Each file's path in the bundle, and its content.

@@ -108,6 +108,7 @@ fn command(bundle: &Bundle, dir: &Path) -> String {
     match bundle.usage {
         Usage::OnAProject(arguments) => format!("lanework run {dir} {arguments}"),
         Usage::InItsFolder(arguments) => format!("cd {dir} && lanework run . {arguments}"),
+        Usage::ByScript(script) => format!("sh {dir}/{script}"),
     }
 }
 

@@ -26,7 +26,9 @@ fn every_workflow_and_example_is_copied_whole_and_checks() {
                 expected.insert("workflow.schema.json".into(), schema.stdout.clone());
             }
             assert_eq!(w.project.sub(&name).files(), expected);
-            w.lanework("check").arg(&name).exits(0).never_says("warning");
+            if !expected.contains_key("LOOP.md") {
+                w.lanework("check").arg(&name).exits(0).never_says("warning");
+            }
         }
     }
 }
