@@ -29,7 +29,7 @@ impl ScriptedModel {
         // It keeps the test's environment, which a Python version manager may need.
         let server = Command::new("python3")
             .arg(in_repository("tools/scripted-model"))
-            .args(["script.json", "--log", "requests"])
+            .args(["script.json", "--log", "requests", "--dump", "bodies"])
             .current_dir(&folder.0)
             .stdout(Stdio::piped())
             .spawn();
@@ -46,6 +46,11 @@ impl ScriptedModel {
     /// The server's log line for each request so far.
     pub fn requests(&self) -> Vec<Value> {
         json_lines(&self.folder.read("requests"))
+    }
+
+    /// The whole body of each request so far.
+    pub fn bodies(&self) -> Vec<String> {
+        self.folder.sub("bodies").files().into_values().collect()
     }
 }
 

@@ -17,6 +17,7 @@ mod resuming;
 mod rigs;
 mod settings;
 mod steps;
+mod work;
 
 use lanework_testkit::{Value, World, codon, json};
 

@@ -15,10 +15,11 @@ mod plan;
 mod questions;
 mod real_claude;
 mod terminal;
+mod work;
 
 use std::process::ExitCode;
 
-use lanework_testkit::{ScriptedModel, Terminal, World};
+use lanework_testkit::{ScriptedModel, Terminal, World, find_program};
 use libtest_mimic::{Arguments, Trial};
 
 type Test = (&'static str, fn(&mut World));
@@ -35,6 +36,10 @@ fn main() -> ExitCode {
         ("questions", questions::TESTS, tmux, "tmux"),
         ("plan::on_claude", plan::on_claude::TESTS, claude, "python3 and Claude Code"),
         ("plan::at_a_terminal", plan::at_a_terminal::TESTS, tmux, "tmux"),
+        ("work::on_claude", work::on_claude::TESTS, claude, "python3 and Claude Code"),
+        ("work::at_a_terminal", work::at_a_terminal::TESTS, tmux, "tmux"),
+        ("work::signed", work::signed::TESTS, find_program("ssh-keygen").is_some(), "ssh-keygen"),
+        ("work::with_lfs", work::with_lfs::TESTS, find_program("git-lfs").is_some(), "git-lfs"),
         ("terminal", terminal::TESTS, tmux, "tmux"),
         (
             "claude_on_a_terminal",

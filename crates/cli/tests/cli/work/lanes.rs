@@ -1,0 +1,87 @@
+//! What a lane has in it, and what it cannot disturb.
+
+use lanework_testkit::{assert_has, assert_lacks};
+
+use super::{NONE, assert_clean, project, project_with, refs};
+
+#[test]
+fn lanes_are_set_up_and_given_ignored_files_that_never_land() {
+    let roles =
+        "worker() { test -e .env -a -e deps/ready -a ! -e other.key && git add -f .env && build; }";
+    let w = project_with(1, roles, |w| {
+        w.project.write(".gitignore", ".env\ndeps/\n*.key\n");
+        w.project.write(".env", "TOKEN=1\n");
+        w.project.write("other.key", "");
+        w.loop_file("setup: mkdir -p deps && touch deps/ready\ncopy-files: .env");
+        w.gate("grep -q TOKEN .env && test -e deps/ready");
+    });
+    w.work("").exits(0);
+    assert_eq!(w.roles("TASK-1"), ["worker", "reviewer"]);
+    assert_lacks(&w.git("ls-tree -r --name-only HEAD"), &[".env", "deps"]);
+    assert!(!w.project.has("deps"));
+}
+
+#[test]
+fn a_set_up_that_fails_stops_the_run_before_any_spend() {
+    let w = project_with(1, "", |w| w.loop_file("setup: echo no registry; exit 4"));
+    w.work("").exits(1).says("no registry").says("exited with 4");
+    assert_eq!(w.called(), NONE);
+    w.loop_file("setup: true");
+    w.lanework("resume").exits(0);
+}
+
+#[test]
+fn a_lane_has_the_submodules() {
+    let w = project(1, "worker() { test -e vendor/lib.txt && build; }");
+    w.gate("test -e vendor/lib.txt");
+    w.shell(
+        "git init -q ../lib && (cd ../lib && touch lib.txt && git add . && git commit -qm lib) &&
+         git -c protocol.file.allow=always submodule add -q ../lib vendor && git commit -qam vendor",
+    )
+    .exits(0);
+    w.work("").exits(0);
+    assert_eq!(w.roles("TASK-1"), ["worker", "reviewer"]);
+    assert_clean(&w);
+}
+
+#[test]
+fn sixteen_lanes_start_at_once_while_the_config_is_locked() {
+    let w = project(16, r#"worker() { touch "$OUT/$task"; await go; build; }"#);
+    w.project.write(".git/config.lock", "");
+    let running = w.work("--lanes 16").spawn();
+    (1..=16).for_each(|number| w.wait_for_file(&format!("TASK-{number}")));
+    w.out.write("go", "");
+    running.exits(0);
+    assert_eq!(w.landed().len(), 16);
+    assert_eq!(w.git("for-each-ref --format=%(refname)"), "refs/heads/main\n");
+}
+
+#[test]
+fn a_builders_commits_branches_and_dead_lock_stay_in_its_lane() {
+    let w = project(
+        1,
+        r#"worker() {
+            if [ $try = 1 ]; then
+                git checkout -qb mine; touch committed; git add .; git commit -qm Mine
+                git push origin HEAD:main; touch loose "$(git rev-parse --git-dir)/index.lock"
+                report partial null
+            else
+                git add loose && build
+            fi; }"#,
+    );
+    w.work("").exits(0);
+    assert_eq!(w.roles("TASK-1"), ["worker", "worker", "reviewer"]);
+    assert_has(&w.git("ls-files"), &["committed", "loose"]);
+    assert_eq!(w.git("log --all --format=%s"), "Job 1\nfiles\n");
+    assert_eq!(refs(&w), "");
+}
+
+#[test]
+fn the_next_run_finds_its_build_cache_warm() {
+    let roles =
+        r#"worker() { mkdir -p cache; echo $task >> cache/seen; cp cache/seen "$OUT"; build; }"#;
+    let w = project_with(2, roles, |w| w.project.write(".gitignore", "cache/\n"));
+    w.work("TASK-1").exits(0);
+    w.work("TASK-2").exits(0);
+    assert_eq!(w.out.read("seen"), "TASK-1\nTASK-2\n");
+}
