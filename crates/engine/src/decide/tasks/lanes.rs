@@ -14,6 +14,8 @@ use crate::{Event, Exceeded, Node, NodeId, Overrun, State};
 const FIRST_GUESS_DOLLARS: f64 = 2.0;
 /// A whole round, as a multiple of its builder's cost.
 const ROUND_PER_BUILD: f64 = 1.5;
+/// How many of the best ready tickets are searched for one that shares no file with work in hand.
+const LOOKAHEAD: usize = 100;
 
 /// Why work that is ready has no lane.
 #[derive(Clone, Copy)]
@@ -93,8 +95,11 @@ impl<'a> Plan<'a> {
         let sent_back = sent_back.filter_map(|&it| Some((Some(it), shift.ticket(&it.1.id)?)));
         let unbegun_mender =
             mender.filter(|ticket| ticket.snag.is_none() && !shift.begun.contains_key(&ticket.id));
-        let new =
-            unbegun_mender.into_iter().chain(shift.ready().take_while(move |_| mender.is_none()));
+        let new = unbegun_mender.into_iter().chain(shift.ready().take(if mender.is_none() {
+            LOOKAHEAD
+        } else {
+            0
+        }));
         sent_back.chain(new.take_while(move |_| takes_new).map(|ticket| (None, ticket)))
     }
 

@@ -1,6 +1,6 @@
 //! Cases with known answers.
 
-use lanework_engine::tasks::{Job, Stage};
+use lanework_engine::tasks::{Ci, Job, Stage};
 use lanework_engine::{Action, Ending};
 use lanework_workflow::Crew;
 
@@ -129,4 +129,16 @@ fn a_task_that_is_withdrawn_from_a_held_batch_does_not_land() {
     world.is_checkout_in_the_way = false;
     assert_eq!(world.run(), Ending::Done);
     assert_eq!(world.repo.landed.keys().collect::<Vec<_>>(), ["T0", "T2"]);
+}
+
+#[test]
+fn nothing_but_a_persons_commit_gets_past_red_ci() {
+    let is_held = |&seed: &u64| {
+        let mut world = world(seed, 8, 2);
+        world.terms.push = true;
+        world.terms.ci = Some(Ci { command: "ci".into(), patience_ms: 60_000 });
+        world.odds.flake = 0.1;
+        matches!(world.run(), Ending::NeedsPerson(why) if why.contains("hosted CI"))
+    };
+    assert!((0..30).filter(is_held).count() > 10);
 }

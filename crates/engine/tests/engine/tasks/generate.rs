@@ -69,7 +69,7 @@ pub fn world(seed: u64) -> World {
         _ => {}
     }
     if let (StepKind::Tasks(tasks), true) = (&mut step.kind, dice.bool()) {
-        tasks.escalate_after_ms = 100_000;
+        tasks.escalate_after_ms = dice.choice([15_000, 100_000]).unwrap();
     }
     world
 }

@@ -137,6 +137,21 @@ impl Books {
             Event::ActionEnded { node, outcome } => {
                 self.action_ends(state, at, state.node(*node), outcome)
             }
+            Event::CancelRequested { node, reason: Cancel::Budget(limit) } => {
+                let (node, is_own) = (state.node(*node), limit.scope == *node);
+                let flight = node.work.flight.as_ref().unwrap();
+                let convenes = flight.action == Action::Job(Job::Convene);
+                assert!(!convenes || limit.scope == NodeId::RUN, "it would convene without end");
+                if let Some((task, _)) = state.task(node).filter(|_| is_own && !limit.is_timeout())
+                {
+                    let worked_ms =
+                        self.account(task.id).worked_ms + at.clock_ms - flight.since.clock_ms;
+                    assert!(
+                        worked_ms >= state.tasks_step(node).unwrap().escalate_after_ms,
+                        "cut off early"
+                    );
+                }
+            }
             Event::Ended { node, outcome, exceeded, .. } => {
                 let node = state.node(*node);
                 if node.kind == NodeKind::Task {

@@ -206,7 +206,8 @@ impl World {
             return Ok(());
         }
         running.outcome = Some(self.perform(node, &running));
-        running.due_ms += self.dice.u64(0..3) * 400;
+        let is_survey = running.action == Action::Job(Job::Survey);
+        running.due_ms += self.dice.u64(0..3) * if is_survey { 6_000 } else { 400 };
         let dies = self.crash_after.take_if(|picks| picks(&running.action)).is_some();
         // A landing is where a crash hurts most.
         let is_landing = matches!(running.action, Action::Job(Job::Land { .. }));
