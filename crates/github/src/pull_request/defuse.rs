@@ -43,7 +43,7 @@ pub fn plain(text: &str) -> String {
 fn without_closing(text: &str) -> String {
     let closing = pattern!(
         r"(?ix) ^(?: close[sd]? | fix(?:e[sd])? | resolve[sd]? ) [^a-z0-9]*
-          (?: [\#\[] | gh\W+[0-9] | https?\W | [\w.\\-]+/ )"
+          (?: [\#\[] | gh\W+[0-9] | https?\W | [a-z0-9_.\\-]{1,100}/ )"
     );
     break_where(text, |c, rest| {
         "cfrCFR".contains(c) && closing.is_match(&text[text.len() - rest.len() - 1..])

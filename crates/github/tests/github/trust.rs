@@ -163,6 +163,8 @@ fn what_the_labeller_could_not_see_is_removed(w: &World) {
             "[![](/i.png)](/u) ![](/j.png)",
         ),
         ("a<?hidden ?><b title=\"hidden\">b</b><![CDATA[hidden]]>", "ab"),
+        ("> a <b\n> title='hidden'>\n>\n> <p\n> title='hidden'>b", "> a \n>\n> b"),
+        ("a[^1]\n\n[^1]: b c\n\n[^2]: hidden too", "a[^1]\n\n[^1]: b c"),
         ("```sh hidden\nls\n```", "```sh\nls\n```"),
         ("| a |\n|---|\n| b | hidden |\n| c |", "| a |\n|---|\n| b |\n| c |"),
     ];
