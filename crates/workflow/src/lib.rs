@@ -27,7 +27,7 @@ mod wording;
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use load::{load, locate};
 pub use model::*;
-pub use native::{TASK_FIELDS, workflow_schema};
+pub use native::{TASK_FIELDS, review_schema, workflow_schema};
 pub use options::{Environment, Loaded, Overrides, Requirements, Settings, TaskFlags, overlay};
 
 /// The folder of the workspace through which agents see the run's data.

@@ -42,6 +42,7 @@ pub struct TaskFlags {
     pub gate: Option<String>,
     pub into: Option<String>,
     pub push: bool,
+    pub pr: bool,
 }
 
 /// What becomes of a required environment variable or program that is missing.

@@ -72,6 +72,7 @@ pub enum StepKind {
     ForEach(ForEachStep),
     Use(UseStep),
     Tasks(Box<TasksStep>),
+    Spec(SpecStep),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -268,6 +269,7 @@ impl Step {
             | StepKind::Write(_)
             | StepKind::Ask(_)
             | StepKind::Value(_)
+            | StepKind::Spec(_)
             | StepKind::Stop(_) => &[],
         }
     }
@@ -302,6 +304,7 @@ impl Step {
             StepKind::Write(_) => Some(Access::Write),
             // Its agents work in lanes, and what they make arrives as commits.
             StepKind::Tasks(_) => None,
+            StepKind::Spec(_) => Some(Access::Read),
             _ => self.children().iter().filter_map(Step::access).max(),
         }
     }
@@ -323,6 +326,7 @@ impl StepKind {
             StepKind::ForEach(_) => "forEach",
             StepKind::Use(_) => "use",
             StepKind::Tasks(_) => "tasks",
+            StepKind::Spec(_) => "spec",
         }
     }
 }

@@ -1,9 +1,11 @@
-//! The `tasks` step.
+//! The `tasks` step, and what goes with it.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Argument, Step};
-use crate::template::Expression;
+use crate::template::{Expression, Template};
 
 /// Works a task graph in lanes. What is `None` or empty here, after the flags, is for the charter
 /// and LOOP.md to say. So is an argument that comes to `none` or to empty text.
@@ -35,6 +37,59 @@ pub struct TasksStep {
     pub escalate_after_ms: u64,
     /// An agent step for each of [`Crew::ALL`], in that order.
     pub crew: Vec<Step>,
+    /// Once all has landed, the gate runs on the target's tip at the `final` stage.
+    #[serde(default)]
+    pub final_gate: bool,
+    /// By the names that tasks give as their skills or their role hint.
+    #[serde(default)]
+    pub skills: BTreeMap<String, Skill>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Skill {
+    /// Guidance for the builder of a task that has it.
+    pub prompt: Option<Template>,
+    /// Such a task goes to the `senior`.
+    pub senior: bool,
+}
+
+/// Reads a spec, and the state file beside it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SpecStep {
+    pub path: Argument,
+    /// The id of the `value` step that gives each gate's checks. With one, the run keeps the spec's
+    /// state file and progress log.
+    pub checks: Option<String>,
+    /// `--into`, which wins over the branch that the spec's name gives.
+    pub into: Option<String>,
+}
+
+impl SpecStep {
+    pub const GIVES: &[&str] = &[
+        "path",
+        "title",
+        "goal",
+        "text",
+        "metrics",
+        "branch",
+        "slug",
+        "issues",
+        "tasks",
+        "has_graph",
+        "gate_iterations",
+        "is_complete",
+        "notes",
+        "state_path",
+        "progress_path",
+    ];
+}
+
+/// What is said in the pull request that ends a run. Each is worked out once the steps are done.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PullRequest {
+    pub title: Option<Argument>,
+    pub goal: Option<Argument>,
+    pub closes: Option<Argument>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -131,7 +131,7 @@ fn built_in_prompt(role: Crew) -> &'static str {
 fn result(role: Crew) -> Option<Json> {
     match role {
         Crew::Worker | Crew::Senior | Crew::Escalation => Some(build_result()),
-        Crew::Reviewer | Crew::Security => Some(review_result()),
+        Crew::Reviewer | Crew::Security => Some(review_schema()),
         Crew::Scout => None,
     }
 }
@@ -183,7 +183,8 @@ fn build_result() -> Json {
     })
 }
 
-fn review_result() -> Json {
+/// The JSON Schema of a reviewer's result.
+pub fn review_schema() -> Json {
     let finding = json!({
         "type": "object",
         "required": ["severity", "file", "line", "title", "scenario"],

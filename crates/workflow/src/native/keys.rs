@@ -25,6 +25,7 @@ pub(super) const ROOT: &[Key] = keys![
     "description" text "What the workflow does.",
     "inputs" inputs "Values that `--set` or a calling workflow gives.",
     "outputs" arguments "Values that a calling workflow gets back.",
+    "pullRequest" pullRequest "What `--pr` says: its `title`, its `goal` and the issues that it `closes`.",
     "roles" roles "The model, effort and harness that steps share by name.",
     "workspace" workspace "`here` is the current directory; `fresh` is a folder of the run's own.",
     "budget" containerBudget "Limits for the whole run.",
@@ -208,6 +209,17 @@ const TASKS: &[Key] = keys![
     "budget" plainBudget "Limits for all tasks together.",
 ];
 
+const SPEC: &[Key] = keys![
+    "spec" scalar "The path of a spec, whose tasks and sections later steps can use. A template.",
+    "checks" id "The `value` step that gives each gate's checks, for the spec's state file and progress log.",
+    "budget" plainBudget "Limits for this step.",
+];
+
+pub(super) const SKILL: &[Key] = keys![
+    "prompt" textOrFile "Guidance for the builder of a task that has this skill. A template.",
+    "senior" flag "Routes such a task to the `senior`.",
+];
+
 pub(super) const TASKS_SETTINGS: &[Key] = keys![
     "from" taskSource "`board`, or an expression or a list that gives the tasks.",
     "only" taskIds "The ids of the board's tasks to work, in a list or between spaces. A template.",
@@ -222,6 +234,8 @@ pub(super) const TASKS_SETTINGS: &[Key] = keys![
     "context" texts "Paths of files that every agent is shown, committed or not. Templates.",
     "push" flag "Pushes each green tip, never by force.",
     "replan" flag "Lets a builder end the step by reporting that the plan does not hold.",
+    "final" flag "Once all has landed, runs the gate on the tip and gives the outcome as `final`.",
+    "skills" skills "What a task's `skills` and `role_hint` mean, by name.",
     "commandTimeout" positive "Seconds for one gate, check or other command. 3600 by default.",
     "escalateAfter" positive "Seconds of work after which a task escalates. 14400 by default.",
     "worker" member "Builds a task.",
@@ -241,6 +255,9 @@ pub(super) const LISTED_TASK: &[Key] = keys![
     "brief" text "What to do, and how to tell that it is done.",
     "files" texts "The files that it will change. Tasks that share one never run together.",
     "after" texts "The ids of the tasks that must land first.",
+    "kind" taskKind "A `DOC` task is gated, but neither proved nor reviewed.",
+    "skills" texts "Names from the step's `skills`.",
+    "senior" flag "Routes it to the `senior`.",
 ];
 
 const MEMBER: &[Key] = keys![
@@ -273,6 +290,7 @@ pub(super) enum Kind {
     ForEach,
     Use,
     Tasks,
+    Spec,
     Group,
 }
 
@@ -289,14 +307,15 @@ pub(super) const MARKERS: &[(&str, Kind)] = &[
     ("forEach", Kind::ForEach),
     ("use", Kind::Use),
     ("tasks", Kind::Tasks),
+    ("spec", Kind::Spec),
     ("promptFile", Kind::Agent),
     ("promptText", Kind::Agent),
 ];
 
 impl Kind {
-    pub(super) const ALL: [Kind; 12] = {
+    pub(super) const ALL: [Kind; 13] = {
         use Kind::*;
-        [Agent, Run, Write, Ask, Value, Stop, Loop, Parallel, ForEach, Use, Tasks, Group]
+        [Agent, Run, Write, Ask, Value, Stop, Loop, Parallel, ForEach, Use, Tasks, Spec, Group]
     };
 
     /// Beside those of every step. The first names the kind.
@@ -313,6 +332,7 @@ impl Kind {
             Kind::ForEach => FOR_EACH,
             Kind::Use => USE,
             Kind::Tasks => TASKS,
+            Kind::Spec => SPEC,
             Kind::Group => GROUP,
         }
     }
@@ -336,7 +356,8 @@ impl Kind {
             Kind::Loop => &["iterations"],
             Kind::ForEach => &["each"],
             Kind::Use => &["outputs"],
-            Kind::Tasks => &["landed", "parked", "replan", "branch", "tip"],
+            Kind::Tasks => &["landed", "parked", "replan", "branch", "tip", "final"],
+            Kind::Spec => crate::SpecStep::GIVES,
             Kind::Stop | Kind::Parallel | Kind::Group => &[],
         }
     }

@@ -17,13 +17,14 @@ mod outline;
 mod results;
 mod steps;
 mod tasks;
+mod team;
 mod texts;
 mod using;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-pub use self::crew::TASK_FIELDS;
+pub use self::crew::{TASK_FIELDS, review_schema};
 pub use self::editor::workflow_schema;
 use self::inputs::Inputs;
 use self::outline::{At, Outline};
@@ -35,7 +36,9 @@ use crate::limits::MAX_ID_BYTES;
 use crate::load::Content;
 use crate::report::{Report, Site};
 use crate::wording::quote;
-use crate::{Environment, Native, Outputs, Overrides, Requirements, Step, Workspace, prompt};
+use crate::{
+    Environment, Native, Outputs, Overrides, PullRequest, Requirements, Step, Workspace, prompt,
+};
 
 const DEFAULT_MAX_AGENTS: u32 = 8;
 const WORKSPACES: &[(&str, Workspace)] = &[("here", Workspace::Here), ("fresh", Workspace::Fresh)];
@@ -74,6 +77,9 @@ struct File<'l, 'c> {
     outline: Outline,
     scanned: Vec<texts::Scanned>,
     continuations: Vec<agent::Continuation>,
+    /// The steps that `spec` steps name as their `checks`.
+    named_checks: Vec<(Site, String)>,
+    pull_request: PullRequest,
 }
 
 /// What a step inherits from those that hold it.
@@ -119,6 +125,7 @@ pub(crate) fn read(
     let has_dollar_limit = config.budget.budget.max_usd.is_some();
     let (steps, outputs) = file.read(&root, Within { has_dollar_limit, ..Within::default() });
     let inputs = file.inputs_from_flags();
+    let pull_request = flags.tasks.pr.then_some(file.pull_request);
     steps::check_shares(&config.budget, root.get("steps"));
     loader.context.globs.warn_of_bare_directories(loader.report);
 
@@ -137,6 +144,7 @@ pub(crate) fn read(
             outputs,
             max_agents: max_agents.unwrap_or(loader.widest),
             max_agents_yields: max_agents.is_none(),
+            pull_request,
             checkpointed: keeps_all.then(|| "**".to_owned()).into_iter().collect(),
         }),
     })
@@ -166,6 +174,8 @@ impl<'l, 'c> File<'l, 'c> {
             outline: Outline::default(),
             scanned: Vec::new(),
             continuations: Vec::new(),
+            named_checks: Vec::new(),
+            pull_request: PullRequest::default(),
         }
     }
 
@@ -204,6 +214,8 @@ impl<'l, 'c> File<'l, 'c> {
             check_name(report, member.key_site, member.key, "the name of an output");
             outputs.extend(self.argument(member.field, At::End).map(|it| (member.key.into(), it)));
         }
+        self.pull_request = self.pull_request(root);
+        self.check_named_checks();
         for text in &self.scanned {
             names::check(self, text);
             loops::check(self, text);

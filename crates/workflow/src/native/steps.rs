@@ -67,9 +67,13 @@ impl File<'_, '_> {
         let archive = archive.map(|field| globs::list(field, Use::Archive, &self.loader.context));
         let written_budget = kind.zip(object.get("budget")).map(|(kind, field)| match kind {
             Kind::Agent => budget::of_agent(field),
-            Kind::Run | Kind::Write | Kind::Ask | Kind::Value | Kind::Stop | Kind::Tasks => {
-                budget::plain(field)
-            }
+            Kind::Run
+            | Kind::Write
+            | Kind::Ask
+            | Kind::Value
+            | Kind::Stop
+            | Kind::Tasks
+            | Kind::Spec => budget::plain(field),
             _ => budget::of_container(field),
         });
         let written_budget = written_budget.unwrap_or_default();
@@ -101,6 +105,7 @@ impl File<'_, '_> {
                 budget = used.budget;
                 StepKind::Use(used.step)
             }),
+            Some(Kind::Spec) => self.spec(&object, at),
             Some(Kind::Tasks) => self.tasks(&object, index, inner),
             Some(Kind::Group) => Some(StepKind::Group(self.steps(children, inner))),
             None => {
@@ -208,7 +213,8 @@ pub(super) fn check_shares(written: &Written, steps: Option<Field>) -> Option<()
         && shares.values().sum::<f64>() >= 1.0 - SHARE_TOLERANCE
     {
         let spends = |step: &Field| {
-            let is_free = |kind| matches!(kind, "run" | "write" | "ask" | "value" | "stop");
+            let is_free =
+                |kind| matches!(kind, "run" | "write" | "ask" | "value" | "stop" | "spec");
             !MARKERS.iter().any(|(key, _)| is_free(key) && step.peek(key).is_some())
         };
         for (step, id) in list.items().iter().zip(names) {

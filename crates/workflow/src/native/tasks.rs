@@ -9,7 +9,9 @@ use crate::limits::{MAX_LANES, MAX_ROUNDS};
 use crate::report::Report;
 use crate::template::scan::{Form, is_plain};
 use crate::wording::nearest;
-use crate::{Argument, Crew, StepKind, TaskFlags, TaskSource, TasksStep, Workflow, Workspace};
+use crate::{
+    Argument, Crew, Skill, StepKind, TaskFlags, TaskSource, TasksStep, Workflow, Workspace,
+};
 
 pub(super) const BOARD: &str = "board";
 const DEFAULT_COMMAND_TIMEOUT_MS: u64 = 3_600_000;
@@ -39,6 +41,9 @@ impl File<'_, '_> {
             globs::list(field, Use::Checkpoint, &self.loader.context)
         });
         let crew = Crew::ALL.map(|role| self.member(role, &tasks, index, inner));
+        let skills = tasks.read("skills", Field::members).unwrap_or_default().into_iter();
+        let skills =
+            skills.filter_map(|it| Some((it.key.to_owned(), self.skill(it.field, at)?))).collect();
         let time = |key, default| tasks.read(key, budget::milliseconds).unwrap_or(default);
         let flags = &self.loader.flags.tasks;
         Some(StepKind::Tasks(Box::new(TasksStep {
@@ -55,6 +60,8 @@ impl File<'_, '_> {
             replan: tasks.read("replan", Field::flag).unwrap_or(false),
             command_timeout_ms: time("commandTimeout", DEFAULT_COMMAND_TIMEOUT_MS),
             escalate_after_ms: time("escalateAfter", DEFAULT_ESCALATE_AFTER_MS),
+            final_gate: tasks.read("final", Field::flag).unwrap_or(false),
+            skills,
             from: from?,
             crew: crew.into_iter().collect::<Option<_>>()?,
         })))
@@ -101,8 +108,14 @@ impl File<'_, '_> {
         self.expression(from, at, Form::Expression).map(TaskSource::List)
     }
 
+    fn skill(&mut self, field: Field, at: At) -> Option<Skill> {
+        let skill = field.object(Shape::strict(&keys::names(keys::SKILL)))?;
+        let prompt = skill.read("prompt", |field| self.prose(field, at));
+        Some(Skill { prompt, senior: skill.read("senior", Field::flag).unwrap_or(false) })
+    }
+
     /// Text, or a template for it.
-    fn words(&mut self, field: Field, at: At) -> Option<Argument> {
+    pub(super) fn words(&mut self, field: Field, at: At) -> Option<Argument> {
         match field.scalar()? {
             text if is_plain(&text) => Some(Argument::Literal(text.into())),
             _ => self.argument(field, at),
@@ -125,7 +138,9 @@ fn check_listed(field: Field) -> Option<()> {
         task.require(key, example).and_then(Field::non_empty_text);
     }
     task.read("brief", Field::text);
-    let names = task.items("files").into_iter().chain(task.items("after"));
+    task.read("kind", |field| field.word(&["FEAT", "DOC"]));
+    task.read("senior", Field::flag);
+    let names = ["files", "after", "skills"].into_iter().flat_map(|key| task.items(key));
     names.for_each(|name| _ = name.non_empty_text());
     Some(())
 }
@@ -146,6 +161,7 @@ pub(crate) fn check_flags(report: &Report, flags: &TaskFlags, workflow: &Workflo
         ("--gate", flags.gate.clone().map(Value::Text)),
         ("--into", flags.into.clone().map(Value::Text)),
         ("--push", flags.push.then_some(Value::Bool(true))),
+        ("--pr", flags.pr.then_some(Value::Bool(true))),
     ];
     for (name, value) in given.into_iter().filter_map(|(name, value)| Some((name, value?))) {
         let flag = Document::single(report.named(name), value);

@@ -94,6 +94,15 @@ impl Expression {
 }
 
 impl Argument {
+    /// The full ids of the steps that it names.
+    pub fn uses(&self) -> &[String] {
+        match self {
+            Argument::Literal(_) => &[],
+            Argument::Text(template) => &template.uses,
+            Argument::Computed(expression) => &expression.uses,
+        }
+    }
+
     /// `context` is given the ids of the steps that are needed.
     pub fn evaluate(
         &self,

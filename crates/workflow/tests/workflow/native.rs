@@ -51,6 +51,7 @@ fn the_root_and_an_agent_step_reach_the_model() {
     let input = |name: &str, value| Input { name: name.into(), value };
     let count = expression("steps.list.result.items | length", &["list"]);
     let native = Native {
+        pull_request: None,
         workspace: Workspace::Fresh,
         inputs: vec![
             input("focus", Argument::Literal(json!("errors"))),

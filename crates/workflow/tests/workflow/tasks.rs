@@ -49,6 +49,8 @@ fn every_setting_reaches_the_model_and_its_stored_form() {
     let tasks = only_tasks(&workflow);
     let width = Expression { source: "inputs.width".into(), uses: Vec::new() };
     let expected = TasksStep {
+        final_gate: false,
+        skills: Default::default(),
         from: TaskSource::Board { only: literal(json!(["T-1", "7"])) },
         charter: literal(json!("codex/goal.md")),
         into: literal(json!("next")),
@@ -109,8 +111,13 @@ fn a_bare_step_has_the_whole_crew() {
 fn flags_win_are_checked_and_need_a_step() {
     let mut project = Project::new();
     project.flags.model = Some("sonnet".into());
-    project.flags.tasks =
-        TaskFlags { lanes: Some(9), gate: Some("true".into()), into: Some("b".into()), push: true };
+    project.flags.tasks = TaskFlags {
+        lanes: Some(9),
+        gate: Some("true".into()),
+        into: Some("b".into()),
+        push: true,
+        pr: false,
+    };
     let workflow = project.load_yaml(FULL).unwrap().workflow;
     let tasks = only_tasks(&workflow);
     assert_eq!((&tasks.lanes, &tasks.into), (&literal(json!(9)), &literal(json!("b"))));
@@ -124,8 +131,13 @@ fn flags_win_are_checked_and_need_a_step() {
     assert_problems(project.load(&root(json!({}))), &unused);
     assert_problems(project.load_yaml("steps: [{ id: a, tasks: {} }]"), &["`from` is missing"]);
 
-    project.flags.tasks =
-        TaskFlags { lanes: Some(0), gate: Some(" ".into()), into: Some("".into()), push: false };
+    project.flags.tasks = TaskFlags {
+        lanes: Some(0),
+        gate: Some(" ".into()),
+        into: Some("".into()),
+        push: false,
+        pr: false,
+    };
     let wrong =
         ["`--lanes` must be … 1 to 256", "the command is blank … --gate", "`--into` is empty"];
     assert_problems(project.load_yaml(FULL), &wrong);
