@@ -17,6 +17,8 @@ use crate::commands::gc::GcArgs;
 use crate::commands::init::InitArgs;
 use crate::commands::lint::LintArgs;
 use crate::commands::plan::PlanArgs;
+use crate::commands::review::ReviewArgs;
+use crate::commands::team::TeamArgs;
 use crate::commands::work::WorkArgs;
 use crate::hankweave_form::HankweaveForm;
 
@@ -42,6 +44,10 @@ pub enum Command {
     Plan(PlanArgs),
     /// Work the repository's Backlog.md board in parallel lanes: prove, review and land each task
     Work(WorkArgs),
+    /// Build a spec on its own branch, and hold it to five checks
+    Team(TeamArgs),
+    /// Have a change reviewed blind, and print the verdict as JSON
+    Review(ReviewArgs),
     /// Report every problem in a workflow; needs no agent or key
     Check(CheckArgs),
     /// Check LOOP.md, a charter or a queue by Loop v3's rules
@@ -176,27 +182,14 @@ pub struct JsonArg {
 /// Flags that a run remembers, and that may be given again when it is resumed.
 #[derive(Args)]
 pub struct SteerArgs {
-    /// What runs every step: `claude`, or `exec:COMMAND` for any program
-    #[arg(long, value_name = "AGENT")]
-    agent: Option<Choice>,
-    /// Play scripted replies in place of an agent; needs no key and costs nothing
-    #[arg(long, value_name = "SCRIPT", conflicts_with = "agent")]
-    rehearse: Option<PathBuf>,
+    #[command(flatten)]
+    agent: AgentArgs,
     /// Use this model for every step
     #[arg(short, long)]
     model: Option<String>,
-    /// The most that the whole run may spend
-    #[arg(long, value_name = "USD", value_parser = dollars, allow_negative_numbers = true)]
-    max_cost: Option<Usd>,
-    /// The longest that the whole run may be live
-    #[arg(long, value_name = "SECONDS", value_parser = milliseconds, allow_negative_numbers = true)]
-    max_time: Option<u64>,
     /// The most agents that may be live at once [default: 8, or the workflow's widest fan-out]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_agents: Option<u32>,
-    /// The longest that an agent may be silent [default: 180 in a hank, else 600]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=1800))]
-    shim_idle_timeout: Option<u32>,
     /// Copy each step's outputFiles to this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -206,12 +199,6 @@ pub struct SteerArgs {
     /// Let every rig item fail
     #[arg(long)]
     ignore_rig_failures: bool,
-    /// Send Claude's requests here
-    #[arg(long, value_name = "URL")]
-    anthropic_base_url: Option<String>,
-    /// Whether agents must be confined. This release has no sandbox, so `require` refuses to run
-    #[arg(long, value_enum)]
-    sandbox: Option<SandboxArg>,
     /// Print plain lines and never prompt
     #[arg(long)]
     pub headless: bool,
@@ -231,8 +218,34 @@ pub struct SteerArgs {
     tasks: TaskArgs,
 }
 
-/// Flags for a run's `tasks` steps.
+/// What runs, and within what limits.
 #[derive(Args)]
+pub struct AgentArgs {
+    /// What runs every step: `claude`, or `exec:COMMAND` for any program
+    #[arg(long, value_name = "AGENT")]
+    agent: Option<Choice>,
+    /// Play scripted replies in place of an agent; needs no key and costs nothing
+    #[arg(long, value_name = "SCRIPT", conflicts_with = "agent")]
+    rehearse: Option<PathBuf>,
+    /// The most that the whole run may spend
+    #[arg(long, value_name = "USD", value_parser = dollars, allow_negative_numbers = true)]
+    max_cost: Option<Usd>,
+    /// The longest that the whole run may be live
+    #[arg(long, value_name = "SECONDS", value_parser = milliseconds, allow_negative_numbers = true)]
+    max_time: Option<u64>,
+    /// The longest that an agent may be silent [default: 180 in a hank, else 600]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=1800))]
+    shim_idle_timeout: Option<u32>,
+    /// Send Claude's requests here
+    #[arg(long, value_name = "URL")]
+    anthropic_base_url: Option<String>,
+    /// Whether agents must be confined. This release has no sandbox, so `require` refuses to run
+    #[arg(long, value_enum)]
+    sandbox: Option<SandboxArg>,
+}
+
+/// Flags for a run's `tasks` steps.
+#[derive(Args, Clone)]
 struct TaskArgs {
     /// How many tasks are built at once [default: the charter's, or 3]
     #[arg(long, value_name = "N", help_heading = "Tasks", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_LANES)))]
@@ -246,6 +259,9 @@ struct TaskArgs {
     /// Push each green tip, never by force
     #[arg(long, help_heading = "Tasks")]
     push: bool,
+    /// Once the run is done, push its branch and open one pull request with `gh`
+    #[arg(long, help_heading = "Tasks")]
+    pr: bool,
 }
 
 #[derive(Args, Default)]
@@ -357,28 +373,15 @@ fn is_hankweave_form(first: Option<&OsString>) -> bool {
         && (word.starts_with('-') || word.contains(['.', '/', ':']) || Path::new(first).exists())
 }
 
-impl SteerArgs {
+impl AgentArgs {
     pub fn flags(&self, cwd: &Path) -> Flags {
+        let rehearsal = self.rehearse.as_ref().map(|script| Choice::Rehearse(cwd.join(script)));
         Flags {
-            agent: self
-                .rehearse
-                .as_ref()
-                .map(|script| Choice::Rehearse(cwd.join(script)))
-                .or(self.agent.clone()),
+            agent: rehearsal.or_else(|| self.agent.clone()),
             overrides: Overrides {
-                model: self.model.clone(),
                 max_usd: self.max_cost,
                 max_time_ms: self.max_time,
                 idle_timeout_seconds: self.shim_idle_timeout,
-                ignore_rig_failures: self.ignore_rig_failures,
-                output_dir: self.output.as_ref().map(|dir| cwd.join(dir)),
-                max_agents: self.max_agents,
-                tasks: TaskFlags {
-                    lanes: self.tasks.lanes,
-                    gate: self.tasks.gate.clone(),
-                    into: self.tasks.into.clone(),
-                    push: self.tasks.push,
-                },
                 ..Overrides::default()
             },
             sandbox: self.sandbox.map(|sandbox| match sandbox {
@@ -386,10 +389,28 @@ impl SteerArgs {
                 SandboxArg::Off => Sandbox::Off,
                 SandboxArg::Require => Sandbox::Require,
             }),
-            unattended: self.unattended,
-            copy_data: false,
-            overwrite_output: self.overwrite_output,
             anthropic_base_url: self.anthropic_base_url.clone(),
+            ..Flags::default()
+        }
+    }
+}
+
+impl SteerArgs {
+    pub fn flags(&self, cwd: &Path) -> Flags {
+        let (flags, TaskArgs { lanes, gate, into, push, pr }) =
+            (self.agent.flags(cwd), self.tasks.clone());
+        Flags {
+            overrides: Overrides {
+                model: self.model.clone(),
+                ignore_rig_failures: self.ignore_rig_failures,
+                output_dir: self.output.as_ref().map(|dir| cwd.join(dir)),
+                max_agents: self.max_agents,
+                tasks: TaskFlags { lanes, gate, into, push, pr },
+                ..flags.overrides
+            },
+            unattended: self.unattended,
+            overwrite_output: self.overwrite_output,
+            ..flags
         }
     }
 }

@@ -6,6 +6,7 @@ use clap::Parser;
 use lanework_runtime::{Error, Surroundings};
 
 use crate::args::StartArgs;
+use crate::commands::run::GoAhead;
 use crate::{Exit, commands, show};
 
 /// Runs a hank, taking the arguments that Hankweave takes.
@@ -69,7 +70,14 @@ pub async fn carry_out(around: &Surroundings, mut form: HankweaveForm) -> Result
     match form.validate {
         true => commands::check::validate(around, &request).await,
         false => {
-            commands::run::start(around, request, &form.start.steer, &Default::default()).await
+            commands::run::start(
+                around,
+                request,
+                &form.start.steer,
+                &Default::default(),
+                GoAhead::Given,
+            )
+            .await
         }
     }
 }

@@ -13,6 +13,7 @@ use lanework_runtime::{Error, Surroundings};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::{Command, Invocation};
+use crate::commands::run::GoAhead;
 
 /// What the exit code tells a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +22,8 @@ enum Exit {
     /// The run failed, or the input is invalid.
     Failed,
     Usage,
+    /// Of a review.
+    NoVerdict,
     NeedsAPerson,
     Signal(i32),
 }
@@ -30,7 +33,7 @@ impl From<Exit> for ExitCode {
         ExitCode::from(match exit {
             Exit::Done => 0,
             Exit::Failed => 1,
-            Exit::Usage => 2,
+            Exit::Usage | Exit::NoVerdict => 2,
             Exit::NeedsAPerson => 3,
             Exit::Signal(signal) => (128 + signal) as u8,
         })
@@ -65,17 +68,19 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
         Command::Run(args) => {
             let mut request = args.start.request(around, args.workflow, args.data)?;
             request.flags.overrides.inputs.extend(args.inputs.set);
-            commands::run::start(around, request, &args.start.steer, &args.dry).await
+            commands::run::start(around, request, &args.start.steer, &args.dry, GoAhead::Ask).await
         }
         Command::Plan(args) => commands::plan::plan(around, args).await,
         Command::Work(args) => commands::work::work(around, args).await,
+        Command::Team(args) => commands::team::team(around, args).await,
+        Command::Review(args) => Ok(commands::review::review(around, args).await),
         Command::Resume(args) => commands::run::resume(around, args).await,
         Command::Answer(args) => commands::steer::answer(around, &args),
         Command::Pause(which) => commands::steer::halt(around, &which, Halt::Pause).await,
         Command::Drain(which) => commands::steer::halt(around, &which, Halt::Drain).await,
         Command::Stop(which) => commands::steer::halt(around, &which, Halt::Stop).await,
         Command::Check(args) => commands::check::check(around, args).await,
-        Command::Lint(args) => Ok(commands::lint::lint(&args)),
+        Command::Lint(args) => Ok(commands::lint::lint(around, &args)),
         Command::Gc(args) => commands::gc::gc(around, &args).await,
         Command::Status(args) => commands::look::status(around, &args),
         Command::Cost(args) => commands::look::cost(around, &args),

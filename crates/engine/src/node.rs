@@ -280,6 +280,12 @@ impl Node {
         self.sharing.as_ref()?.sealed.as_ref()
     }
 
+    /// One of the fields that it gives to later steps.
+    pub fn gave(&self, field: &str) -> Option<serde_json::Value> {
+        let value = self.gave.as_ref()?.get_attr(field).ok().filter(|it| !it.is_undefined())?;
+        serde_json::to_value(value).ok()
+    }
+
     /// The path that a `write` step wrote.
     pub fn wrote(&self) -> Option<String> {
         Some(self.gave.as_ref()?.get_attr("path").ok()?.as_str()?.to_owned())

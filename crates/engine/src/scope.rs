@@ -2,7 +2,7 @@
 //! templates, the step's parent.
 
 use lanework_workflow::template::{Template, TemplateError, Value};
-use lanework_workflow::{Argument, Step, StepKind, Until};
+use lanework_workflow::{Argument, SpecStep, Step, StepKind, Until};
 
 use crate::{LoopEnd, Node, NodeKind, Outcome, State};
 
@@ -223,9 +223,10 @@ fn fields(step: &Step, node: Option<&Node>) -> Value {
             ["landed", "parked", "replan"]
                 .map(list)
                 .into_iter()
-                .chain(given(&["branch", "tip"]))
+                .chain(given(&["branch", "tip", "final"]))
                 .collect()
         }
+        StepKind::Spec(_) => given(SpecStep::GIVES),
         StepKind::Stop(_) | StepKind::Group(_) | StepKind::Parallel(_) => Names::new(),
     };
     let outcome = node.and_then(|node| node.outcome.as_ref());

@@ -5,8 +5,8 @@ use lanework_types::{Spend, Usd};
 use lanework_workflow::{Step, StepKind, Workflow};
 
 use crate::{
-    Checkpoint, Effect, Ending, Event, Flight, Halt, Moment, Node, NodeId, NodeKind, Session,
-    apply, decide,
+    Checkpoint, Effect, Ending, Event, Flight, Halt, Moment, Node, NodeId, NodeKind, Outcome,
+    Session, apply, decide,
 };
 
 /// Everything that is known about a run: the fold of its events.
@@ -31,6 +31,10 @@ pub struct State {
     pub(crate) outputs: Option<serde_json::Value>,
     /// The nodes of `tasks` steps.
     pub(crate) shifts: Vec<NodeId>,
+    /// All that each `spec` step read.
+    pub(crate) specs: Vec<(NodeId, Arc<serde_json::Value>)>,
+    /// The address of its pull request, once that has been seen to.
+    pub(crate) proposed: Option<Option<String>>,
     pub(crate) settled_by_model: BTreeMap<String, Spend>,
     /// For each step id, what its latest successful attempt cost.
     pub(crate) known_costs: BTreeMap<String, Usd>,
@@ -65,6 +69,8 @@ impl Default for State {
             slots: BTreeSet::new(),
             outputs: None,
             shifts: Vec::new(),
+            specs: Vec::new(),
+            proposed: None,
             settled_by_model: BTreeMap::new(),
             known_costs: BTreeMap::new(),
             watched: Vec::new(),
@@ -86,6 +92,18 @@ impl State {
             note(&mut state, bound);
         }
         state
+    }
+
+    /// For looking ahead: takes it that the top-level step `id` has run and given `value`.
+    pub fn suppose(&mut self, id: &str, value: serde_json::Value) {
+        let (node, parent) = (NodeId(self.nodes.len() as u32), NodeId::RUN);
+        for event in [
+            Event::StepStarted { node, parent, step: id.into(), label: id.into() },
+            Event::Gave { node, value },
+            Event::Ended { node, outcome: Outcome::Done, exceeded: None, forfeited: Usd::ZERO },
+        ] {
+            apply(self, Moment::default(), &event).ok();
+        }
     }
 
     pub fn workflow(&self) -> &Arc<Workflow> {
@@ -118,6 +136,15 @@ impl State {
     /// The workflow's outputs, once it has them.
     pub fn outputs(&self) -> Option<&serde_json::Value> {
         self.outputs.as_ref()
+    }
+
+    pub fn specs(&self) -> impl Iterator<Item = (&Node, &serde_json::Value)> {
+        self.specs.iter().map(|(id, spec)| (self.node(*id), &**spec))
+    }
+
+    /// The address of the pull request that the run opened or found.
+    pub fn pull_request(&self) -> Option<&str> {
+        self.proposed.as_ref()?.as_deref()
     }
 
     /// The glob lists whose files checkpoints hold, oldest first.

@@ -28,6 +28,7 @@ mod oid;
 mod path;
 mod patterns;
 mod programs;
+mod proposal;
 mod refs;
 mod remote;
 mod repo;

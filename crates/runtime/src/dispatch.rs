@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::actions::{Executor, Link};
 use crate::opening::Owned;
-use crate::tasks::{Pool, write_closeout};
+use crate::tasks::{Pool, changes_team_files, write_closeout, write_team_files};
 use crate::{Entry, Error, Launch, Ownership, Record, RunDir, Status, files};
 
 /// How long activity may wait to be written, observers to be refreshed and the inbox to be read.
@@ -98,6 +98,7 @@ impl Runner {
             halts,
             tasks: JoinSet::new(),
             flights: HashMap::new(),
+            has_team_news: false,
         };
         let result = dispatcher.serve(session).await;
         dispatcher.wind_down().await;
@@ -145,6 +146,7 @@ struct Dispatcher<'a, 'o> {
     halts: mpsc::UnboundedReceiver<Halt>,
     tasks: JoinSet<ActionOutcome>,
     flights: HashMap<task::Id, Flying>,
+    has_team_news: bool,
 }
 
 struct Flying {
@@ -234,10 +236,10 @@ impl Dispatcher<'_, '_> {
     /// Makes every move that the engine has, and says when it next wants the time.
     async fn advance(&mut self) -> Result<Option<u64>, Error> {
         let Settled { effects, wake_ms } = settle(self)?;
-        // First, since no later session would write it for a run that is done.
-        let closed_out = self.close_out();
+        // First, since no later session would write them for a run that is done.
+        let written = self.write_views();
         self.commit()?;
-        closed_out?;
+        written?;
         for effect in effects {
             match effect {
                 Effect::Start { node, action } => self.start(node, &action),
@@ -256,8 +258,12 @@ impl Dispatcher<'_, '_> {
         Ok(wake_ms)
     }
 
-    fn close_out(&self) -> Result<(), Error> {
+    /// Brings the files that are views of a run's tasks up to date.
+    fn write_views(&mut self) -> Result<(), Error> {
         let Owned { dir, launch, state, .. } = &self.run;
+        if std::mem::take(&mut self.has_team_news) {
+            write_team_files(state)?;
+        }
         if state.ending().is_none() || state.shifts().next().is_none() {
             return Ok(());
         }
@@ -327,6 +333,7 @@ impl Dispatcher<'_, '_> {
         let at = self.clock.now();
         if let Entry::Event(event) = &entry {
             apply(&mut self.run.state, at, event)?;
+            self.has_team_news |= changes_team_files(event);
         }
         let record = self.run.journal.append(at, entry)?;
         self.observers.iter_mut().for_each(|observer| observer.observe(&record, &self.run.state));

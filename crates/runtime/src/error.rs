@@ -31,6 +31,8 @@ pub enum Error {
     #[error(transparent)]
     Board(#[from] lanework_boards::Error),
     #[error(transparent)]
+    GitHub(#[from] lanework_github::Error),
+    #[error(transparent)]
     Process(#[from] lanework_process::Error),
     #[error("the engine made a move that it cannot follow: {0}")]
     Engine(#[from] lanework_engine::Inconsistent),
@@ -47,7 +49,7 @@ impl Error {
     }
 
     /// The message and the fix, in one sentence.
-    pub(crate) fn in_full(&self) -> String {
+    pub fn in_full(&self) -> String {
         self.fix().map_or_else(|| self.to_string(), |fix| format!("{self}; {fix}"))
     }
 

@@ -81,6 +81,7 @@ impl Flags {
                     gate: new.tasks.gate.or(old.tasks.gate),
                     into: new.tasks.into.or(old.tasks.into),
                     push: new.tasks.push || old.tasks.push,
+                    pr: new.tasks.pr || old.tasks.pr,
                 },
             },
             sandbox: self.sandbox.or(remembered.sandbox),

@@ -17,6 +17,7 @@ mod lock;
 mod open;
 mod opening;
 mod preflight;
+mod review;
 mod run_dir;
 mod status;
 mod steer;
@@ -34,11 +35,14 @@ pub use lanework_process::run_as_keeper_if_asked;
 pub use launch::{Flags, Launch, Sandbox};
 pub use open::{Briefing, Opened, Ownership, Request, resume, start};
 pub use preflight::{Checked, check, probe, probe_supervision};
+pub use review::{
+    MAX_DIFF_CHARS, PanelFinding, Panelist, ReviewRequest, Reviewed, Subject, Verdict, review,
+};
 pub use run_dir::{Card, RunDir};
 pub use status::{Cost, OpenQuestion, RunState, Status, StepState, StepStatus};
 pub use steer::{answer, request_halt};
 pub use surroundings::Surroundings;
 pub use tasks::{
     Garbage, Kept, Preview, PreviewedShift, PreviewedTask, Sweep, TaskState, TaskStatus,
-    collect_garbage, exclude_codex, preview,
+    collect_garbage, exclude_codex, lint_online, preview,
 };

@@ -43,6 +43,7 @@ pub struct Status {
     pub tasks: Vec<TaskStatus>,
     /// The account of those tasks, which is written whenever the run ends or stops.
     pub closeout: Option<PathBuf>,
+    pub pull_request: Option<String>,
     /// Those that have no answer yet.
     pub questions: Vec<OpenQuestion>,
 }
@@ -199,6 +200,7 @@ impl Status {
                 .shifts()
                 .next()
                 .map(|(_, it)| it.terms.repository.join(&it.terms.closeout)),
+            pull_request: state.pull_request().map(str::to_owned),
             questions: OpenQuestion::all(state),
         }
     }

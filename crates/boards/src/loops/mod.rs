@@ -6,7 +6,7 @@ pub mod draft;
 mod keys;
 pub mod lint;
 mod loop_file;
-mod markdown;
+pub(crate) mod markdown;
 mod selectors;
 mod values;
 

@@ -7,9 +7,6 @@ mod document;
 mod earlier;
 mod edges;
 mod identity;
-#[path = "../loops/markdown.rs"]
-#[allow(dead_code, clippy::duplicate_mod)]
-mod markdown;
 mod name;
 mod progress;
 mod record;
@@ -17,6 +14,7 @@ mod spec;
 mod state_file;
 mod verification;
 
+use crate::loops::markdown;
 use crate::loops::pattern;
 
 pub use record::{GateRecord, Record, ReviewRecord, Standing, TaskRecord};

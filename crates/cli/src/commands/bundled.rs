@@ -46,6 +46,13 @@ pub static WORK: Bundle = Bundle {
     folder: include_dir!("$CARGO_MANIFEST_DIR/../../workflows/work"),
 };
 
+pub static TEAM: Bundle = Bundle {
+    name: "team",
+    about: "The workflows behind `lanework team`, with their prompts",
+    usage: Usage::OnAProject("--set spec=plans/SPEC.md"),
+    folder: include_dir!("$CARGO_MANIFEST_DIR/../../workflows/team"),
+};
+
 static AUDIT_AND_FIX: Bundle = Bundle {
     name: "audit-and-fix",
     about: "An example with a forEach, a loop that ends on a test, and a question",
@@ -67,8 +74,8 @@ static BOARD: Bundle = Bundle {
     folder: include_dir!("$CARGO_MANIFEST_DIR/../../examples/board"),
 };
 
-pub static ALL: [&Bundle; 6] =
-    [&STARTER, &PLAN, &WORK, &BOARD, &AUDIT_AND_FIX, &PLAN_REVIEW_UPDATE];
+pub static ALL: [&Bundle; 7] =
+    [&STARTER, &PLAN, &WORK, &TEAM, &BOARD, &AUDIT_AND_FIX, &PLAN_REVIEW_UPDATE];
 
 impl Bundle {
     /// Each file's path in the bundle, and its content.

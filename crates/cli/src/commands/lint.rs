@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use lanework_boards::lint::{self, Finding, Level};
+use lanework_runtime::{Surroundings, lint_online};
 
 use crate::{Exit, show};
 
@@ -11,7 +12,7 @@ use crate::{Exit, show};
 pub struct LintArgs {
     #[command(subcommand)]
     kind: Kind,
-    /// The repository whose board the queue is checked against
+    /// The repository whose board and GitHub settings are consulted
     #[arg(long, global = true, value_name = "DIR", default_value = ".")]
     repo: PathBuf,
 }
@@ -35,9 +36,16 @@ enum Kind {
     Queue { charter: PathBuf, queue: PathBuf },
 }
 
-pub fn lint(args: &LintArgs) -> Exit {
+pub fn lint(around: &Surroundings, args: &LintArgs) -> Exit {
+    let at_repo = Surroundings { cwd: around.cwd.join(&args.repo), ..around.clone() };
     let findings: Vec<Finding> = match &args.kind {
-        Kind::Loopmd { files, .. } => files.iter().flat_map(|file| lint::loopmd(file)).collect(),
+        Kind::Loopmd { files, offline } => {
+            let online = |file| if *offline { Vec::new() } else { lint_online(&at_repo, file) };
+            files
+                .iter()
+                .flat_map(|file| lint::loopmd(file).into_iter().chain(online(file)))
+                .collect()
+        }
         Kind::Charter { files } => files.iter().flat_map(|file| lint::charter(file)).collect(),
         Kind::Queue { charter, queue } => lint::queue(charter, queue, &args.repo),
     };

@@ -8,6 +8,8 @@ pub mod lint;
 pub mod logs;
 pub mod look;
 pub mod plan;
+pub mod review;
 pub mod run;
 pub mod steer;
+pub mod team;
 pub mod work;

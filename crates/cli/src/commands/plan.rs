@@ -46,12 +46,12 @@ pub async fn plan(around: &Surroundings, args: PlanArgs) -> Result<Exit, Error> 
     let mut request = args.common.request(around, &bundled::PLAN, inputs)?;
     request.flags.unattended |= args.implement;
     request.flags.overrides.role_models.extend(args.arbiter.map(|model| ("arbiter".into(), model)));
-    run::start(around, request, &args.common.steer, &args.common.dry).await
+    run::start(around, request, &args.common.steer, &args.common.dry, run::GoAhead::Ask).await
 }
 
-fn task(text: &str) -> Result<String, &'static str> {
+pub(super) fn task(text: &str) -> Result<String, &'static str> {
     match text.trim() {
-        "" => Err("say what to plan, such as \"Add a cache for lookups\""),
+        "" => Err("say what you want, such as \"Add a cache for lookups\""),
         task => Ok(task.into()),
     }
 }

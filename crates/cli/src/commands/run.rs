@@ -17,11 +17,19 @@ use crate::show::progress::Progress;
 use crate::show::screen::Screen;
 use crate::show::{self, briefing, preview, summary};
 
+/// Whether a new run with tasks waits for a word from the person at the terminal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GoAhead {
+    Ask,
+    Given,
+}
+
 pub async fn start(
     around: &Surroundings,
     request: Request,
     steer: &SteerArgs,
     dry: &DryRunArgs,
+    go_ahead: GoAhead,
 ) -> Result<Exit, Error> {
     if dry.dry_run {
         let found = lanework_runtime::preview(around, &request).await?;
@@ -36,7 +44,7 @@ pub async fn start(
         let placement = Placement { confirmed, previews, ..request.placement.clone() };
         lanework_runtime::start(around, Request { placement, ..request.clone() }).await
     };
-    let asks = can_ask(around, steer) && !steer.yes;
+    let asks = can_ask(around, steer) && !steer.yes && go_ahead == GoAhead::Ask;
     if steer.detach {
         let found = lanework_runtime::preview(around, &request).await?;
         if !found.shifts.is_empty() && !goes_ahead(&found, asks) {
@@ -154,7 +162,7 @@ async fn drive(around: &Surroundings, opened: Opened, steer: &SteerArgs) -> Resu
 }
 
 /// SIGHUP is left alone, so that `nohup` works. Without `nohup` it is a crash like any other.
-fn halts() -> Result<mpsc::UnboundedReceiver<Halt>, Error> {
+pub(super) fn halts() -> Result<mpsc::UnboundedReceiver<Halt>, Error> {
     let catch = |kind| {
         signal(kind)
             .map_err(|cause| Error::refused(format!("cannot catch signals: {cause}"), "try again"))

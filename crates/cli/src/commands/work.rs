@@ -28,5 +28,5 @@ pub async fn work(around: &Surroundings, args: WorkArgs) -> Result<Exit, Error> 
         ("charter", args.charter.map(|path| path.to_string_lossy().into_owned())),
     ];
     let request = args.common.request(around, &bundled::WORK, inputs)?;
-    run::start(around, request, &args.common.steer, &args.common.dry).await
+    run::start(around, request, &args.common.steer, &args.common.dry, run::GoAhead::Ask).await
 }

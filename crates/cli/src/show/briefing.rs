@@ -98,6 +98,7 @@ fn as_typed(flags: &Flags) -> Vec<String> {
         overrides.tasks.gate.as_ref().map(|gate| format!("--gate '{}'", text::one_line(gate, 100))),
         overrides.tasks.into.as_ref().map(|branch| format!("--into {branch}")),
         switch(overrides.tasks.push, "--push"),
+        switch(overrides.tasks.pr, "--pr"),
         switch(flags.copy_data, "--copy"),
         switch(flags.unattended, "--unattended"),
     ];

@@ -33,7 +33,7 @@ pub fn whole(preview: &Preview, lists_all: bool) -> String {
 
 pub fn shift(shift: &PreviewedShift, lists_all: bool) -> String {
     let terms = &shift.terms;
-    let made = if shift.makes_target { ", a new branch from HEAD" } else { "" };
+    let made = if shift.makes_target { ", a new branch" } else { "" };
     let pushed = if terms.push { ", pushed after each landing" } else { "" };
     let mut page = format!(
         "  target: {}{made}{pushed}\n  lanes:  {}\n  gate:   {}\n",

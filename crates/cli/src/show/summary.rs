@@ -232,7 +232,12 @@ fn places(status: &Status) -> String {
         .map(|dir| format!("Outputs:   {}\n", path(dir)));
     let closeout = status.closeout.as_ref().filter(|file| file.exists());
     format!(
-        "Workspace: {}\n{}{}Run files: {}\n",
+        "{}Workspace: {}\n{}{}Run files: {}\n",
+        status
+            .pull_request
+            .as_ref()
+            .map(|url| format!("Proposed:  {}\n", safe(url)))
+            .unwrap_or_default(),
         path(&status.workspace),
         outputs.unwrap_or_default(),
         closeout.map(|file| format!("Closeout:  {}\n", path(file))).unwrap_or_default(),

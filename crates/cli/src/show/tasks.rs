@@ -83,7 +83,7 @@ fn of_move(moved: &TaskMove) -> Option<Words> {
             )
         }
         TaskMove::Entered(Phase::Queued) => {
-            ("task_queued", Weight::Progress, "passed review, and is queued to land".into())
+            ("task_queued", Weight::Progress, "queued to land".into())
         }
         TaskMove::Entered(Phase::Parked) => ("task_parked", Weight::Failure, "parked".into()),
         TaskMove::Entered(Phase::Stalled) => (
@@ -152,6 +152,12 @@ fn of_job(end: &JobEnd, state: &State, node: &Node) -> Option<Words> {
         JobEnd::Composed(composed) if !composed.pieces.is_empty() => {
             ("composed", Weight::Activity, format!("batch: {}", ids(state, &composed.pieces)))
         }
+        JobEnd::Proposed { url: Some(url) } => {
+            ("pull_request", Weight::Success, format!("its pull request is {url}"))
+        }
+        JobEnd::Proposed { url: None } => {
+            ("pull_request", Weight::Warning, "there is nothing to open a pull request for".into())
+        }
         JobEnd::Moved => (
             "moved",
             Weight::Progress,
@@ -202,6 +208,9 @@ pub(super) fn doing(job: &Job) -> &'static str {
         Job::Gate { stage: Stage::Base, .. } => "gating the bare tip",
         Job::Gate { stage: Stage::Lane, .. } => "running the gate",
         Job::Gate { stage: Stage::Landing, .. } => "gating a batch",
+        Job::Gate { stage: Stage::Final, .. } => "running the final gate",
+        Job::ReadSpec => "reading the spec",
+        Job::Propose => "opening a pull request",
         Job::Compose { .. } => "composing a batch",
         Job::Land { .. } => "landing",
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use lanework_types::text;
+use lanework_workflow::template::value_of;
 
 use super::Inconsistent;
 use crate::tasks::{
@@ -68,6 +69,15 @@ impl State {
             ActionOutcome::Cancelled | ActionOutcome::Lost => return Ok(()),
             _ => return Err(misfit),
         };
+        if let JobEnd::SpecRead(spec) = end {
+            self.node_mut(id).gave = Some(value_of(spec));
+            self.specs.push((id, spec.clone()));
+            return Ok(());
+        }
+        if let JobEnd::Proposed { url } = end {
+            self.proposed = Some(url.clone());
+            return Ok(());
+        }
         if let JobEnd::Convened(terms) = end {
             if self.node(id).shift.is_none() {
                 self.shifts.push(id);
@@ -223,6 +233,9 @@ impl Shift {
     }
 
     fn note_gate(&mut self, at: &Tip, stage: Stage, run: &Evidence) {
+        if stage == Stage::Final {
+            (self.tip, self.final_tip) = (at.commit.clone(), Some(at.clone()));
+        }
         let key = (at.tree.clone(), self.terms.gate.clone(), stage);
         let record = match (self.reds.remove(&key), run.passed()) {
             (Some(GateRecord::Red { run: red, .. }), true) => {

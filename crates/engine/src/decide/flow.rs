@@ -46,6 +46,7 @@ impl<'a> Plan<'a> {
             },
             (None, Some(step)) => self.succeed(node, step, None),
             (None, None) if !is_run => self.end(node, Outcome::Done, None),
+            (None, None) if state.attention.is_none() && self.proposes(node) => {}
             (None, None) if state.attention.is_none() => {
                 self.record(Event::SessionEnded(Ending::Done))
             }

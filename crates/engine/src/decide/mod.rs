@@ -18,6 +18,7 @@ use lanework_workflow::{Step, StepKind};
 
 use crate::scope::Names;
 use crate::state::{has_attempts, has_rounds};
+use crate::tasks::Job;
 use crate::{
     Action, Cancel, Ending, Event, Exceeded, Flight, Halt, Node, NodeId, NodeKind, Outcome, State,
 };
@@ -122,6 +123,9 @@ impl<'a> Plan<'a> {
         {
             return self.fail_session(&node.label, fault.clone());
         }
+        if let Some(fault) = node.work.fault.as_ref().filter(|_| node.id == NodeId::RUN) {
+            return self.fail_session("the pull request", fault.clone());
+        }
         if self.finishes_ending(node) {
             return;
         }
@@ -160,6 +164,8 @@ impl<'a> Plan<'a> {
             StepKind::Parallel(_) => self.advance_parallel(node, step),
             StepKind::ForEach(each) => self.advance_for_each(node, step, each),
             StepKind::Tasks(_) => self.advance_shift(node, step),
+            StepKind::Spec(_) if node.gave.is_some() => self.succeed(node, step, None),
+            StepKind::Spec(_) => self.start(node, Action::Job(Job::ReadSpec)),
         }
     }
 

@@ -39,12 +39,17 @@ pub enum Job {
     Compose { tasks: Vec<NodeId> },
     /// Moves the target to the last of the batch's first `count` pieces.
     Land { count: usize },
+
+    /// A `spec` step's.
+    ReadSpec,
+    /// The run's own, once its steps are done: opens its pull request, unless there is one.
+    Propose,
 }
 
 impl Job {
     /// Whether it may run the user's commands or reach a remote.
     pub(crate) fn runs_programs(&self) -> bool {
-        !matches!(self, Job::Survey | Job::Save | Job::Capture | Job::Weigh)
+        !matches!(self, Job::ReadSpec | Job::Save | Job::Capture | Job::Weigh)
     }
 }
 
@@ -89,6 +94,11 @@ pub enum JobEnd {
         reason: String,
         branch: String,
     },
+    SpecRead(Arc<serde_json::Value>),
+    /// `None` if the branch has nothing to merge.
+    Proposed {
+        url: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,6 +113,7 @@ pub enum Stage {
     Base,
     Lane,
     Landing,
+    Final,
 }
 
 impl Stage {
@@ -111,6 +122,7 @@ impl Stage {
             Stage::Base => "base",
             Stage::Lane => "lane",
             Stage::Landing => "landing",
+            Stage::Final => "final",
         }
     }
 }

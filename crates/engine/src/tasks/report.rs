@@ -48,6 +48,7 @@ pub struct Finding {
     pub line: Option<serde_json::Number>,
     pub title: String,
     pub scenario: String,
+    pub quote: Option<String>,
     /// The candidate has no such file or line.
     pub missing: bool,
 }

@@ -56,6 +56,8 @@ pub struct Shift {
     /// What each round that reached the queue cost.
     pub(crate) round_costs: Vec<Usd>,
     pub(crate) replans: Vec<(String, String)>,
+    /// The tip that the final gate has run on.
+    pub(crate) final_tip: Option<Tip>,
     pub(crate) was_green: bool,
     /// The tree of the tip that has been red once.
     pub(crate) last_red_tip: Option<String>,

@@ -34,6 +34,8 @@ pub struct Terms {
     pub guidance: Vec<Guidance>,
     /// The board's folder and settings under the repository, where no candidate's edits count.
     pub board_paths: Vec<String>,
+    /// The board is the GitHub issues that have this label.
+    pub github_label: Option<String>,
     pub charter: Option<FrozenCharter>,
     pub closeout: PathBuf,
     pub loop_number: u32,
@@ -75,12 +77,23 @@ pub struct Ticket {
     /// Lower goes first.
     pub rank: u32,
     pub senior: bool,
-    /// It is the `baseline-red` task.
+    /// It may start on a red base, as the `baseline-red` task does.
     pub mends_base: bool,
     /// Why it cannot start until a person mends its source.
     pub snag: Option<String>,
     /// Its file on the board.
     pub path: Option<PathBuf>,
+    /// The issue that it is, such as `#12`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closes: Option<String>,
+    /// It is documentation, which is neither proved nor reviewed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub gated_only: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<String>,
+    /// What reviewers found before this run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<String>,
 }
 
 impl Ticket {

@@ -35,6 +35,9 @@ pub(crate) fn write_closeout(state: &State, status: &Status) -> Result<(), Error
         format!("Run {} {}.", status.run, line(&ending).trim_end_matches('.')),
         format!("Cost: {}, with {cap}.{rehearsed}", status.cost.0),
     ]);
+    sections
+        .notes
+        .extend(status.pull_request.iter().map(|url| format!("Its pull request is {url}")));
     let by_model = status.cost_by_model.iter().filter(|(_, spend)| !spend.usd.is_zero());
     sections.notes.extend(by_model.map(|(model, spend)| format!("Of that, {model}: {spend}")));
     state.shifts().for_each(|(node, shift)| sections.add(state, node, shift, &status.run));
@@ -107,7 +110,10 @@ impl Sections {
                 continue;
             };
             match status.state {
-                TaskState::Landed => self.add_landed(&name, &status, task),
+                TaskState::Landed => {
+                    let is_doc = shift.ticket(&status.id).is_some_and(|ticket| ticket.gated_only);
+                    self.add_landed(&name, &status, task, is_doc)
+                }
                 _ => self.parked.push(unlanded(&name, &status, task, run)),
             }
             for (question, answer) in &task.answers {
@@ -134,9 +140,10 @@ impl Sections {
         }
     }
 
-    fn add_landed(&mut self, name: &str, status: &TaskStatus, task: &Task) {
+    fn add_landed(&mut self, name: &str, status: &TaskStatus, task: &Task, is_doc: bool) {
         let proof = match &status.proof {
             Some(check) => format!("proved by `{}`", line(check)),
+            None if is_doc => "documentation, which is only gated".into(),
             None => "UNPROVEN".into(),
         };
         let rounds = match status.failed_rounds {
@@ -145,7 +152,9 @@ impl Sections {
         };
         let commit = status.commit.as_deref().unwrap_or_default();
         self.landed.push(format!("{name}: {commit}, {proof}{rounds}, {}", status.cost.0));
-        if let Some(reason) = task.report.as_ref().and_then(|report| report.unproven()) {
+        if let Some(reason) =
+            task.report.as_ref().and_then(|report| report.unproven().filter(|_| !is_doc))
+        {
             self.to_ratify.push(format!(
                 "{name} landed with no check, for a reason that its reviewer accepted: {}",
                 line(reason)

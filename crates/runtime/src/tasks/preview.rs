@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 
 use lanework_agents::Readiness;
+use lanework_boards::team::Spec;
+use lanework_engine::State;
 use lanework_engine::tasks::{Terms, in_order};
-use lanework_lanes::{Direct, Tip};
+use lanework_lanes::Direct;
 use lanework_types::Usd;
-use lanework_workflow::{Step, TaskSource, Workflow};
+use lanework_workflow::{Argument, Step, StepKind, TaskSource, Workflow};
 use serde::Serialize;
+use serde_json::json;
 
-use super::{Asked, Known, Project, Source};
+use super::{Asked, Known, Project, Source, SpecRequest};
 use crate::preflight::{foreseen, unstarted};
 use crate::{Error, Flags, Request, Surroundings};
 
@@ -25,7 +28,7 @@ pub struct Preview {
 #[derive(Debug)]
 pub struct PreviewedShift {
     pub terms: Terms,
-    /// The target does not exist, and would be made from HEAD.
+    /// The target does not exist, and would be made.
     pub makes_target: bool,
     /// In the order that they would start. `None` if an earlier step is to make them.
     pub tasks: Option<Vec<PreviewedTask>>,
@@ -64,22 +67,31 @@ pub(crate) fn look_ahead(
     flags: &Flags,
     workflow: &Workflow,
 ) -> Result<Vec<PreviewedShift>, Error> {
-    let state = unstarted(workflow, flags);
+    let mut state = unstarted(workflow, flags);
+    let specs = read_specs(around, &mut state)?;
+    let is_read = |id: &String| specs.iter().any(|(step, _)| step == id);
     let mut shifts = Vec::new();
     for step in foreseen(&state).filter(|step| !step.id.contains('/')).filter_map(Step::tasks) {
         let root = state.root();
+        let arguments = [&step.charter, &step.into, &step.lanes, &step.rounds];
+        if !arguments.into_iter().flatten().flat_map(Argument::uses).all(is_read) {
+            continue;
+        }
         // What cannot be evaluated yet is reported when the step starts.
         let Ok(asked) = Asked::of(&state, root, step, &around.cwd, false) else { continue };
         let project = Project::open(&around.cwd, &around.env)?;
-        let terms = asked.terms(&project, None)?;
+        let mut terms = asked.terms(&project, None, &Direct)?;
         let (tip, makes_target) = project.starting_point(&terms.target)?;
-        project.repo.preflight(&terms.target, terms.push, &Direct)?;
-        let source = Some(&step.from).filter(|from| match from {
-            TaskSource::Board { .. } => true,
-            TaskSource::List(list) => list.uses.is_empty(),
-        });
-        let source = source.and_then(|from| Source::of(&state, root, from).ok());
-        let survey = source.map(|it| it.survey(&project, &terms, &tip.commit, Known::default()));
+        let source = match (&step.from, specs.first()) {
+            (TaskSource::List(list), Some((_, spec))) if !list.uses.iter().all(is_read) => {
+                terms.notes.extend_from_slice(&spec.notes);
+                Some(Source::of_list(json!(spec.tasks), step, &BTreeSet::new())?)
+            }
+            (TaskSource::List(list), None) if !list.uses.is_empty() => None,
+            _ => Source::of(&state, root, step).ok(),
+        };
+        let survey =
+            source.map(|it| it.survey(&project, &terms, &tip.commit, Known::default(), &Direct));
         let survey = survey.transpose()?;
         shifts.push(PreviewedShift {
             tasks: survey.as_ref().map(|survey| {
@@ -102,18 +114,17 @@ pub(crate) fn look_ahead(
     Ok(shifts)
 }
 
-impl Project {
-    /// The tip of `target`, or else HEAD, and whether it is the latter.
-    pub(crate) fn starting_point(&self, target: &str) -> Result<(Tip, bool), Error> {
-        if let Some(tip) = self.repo.tip(target)? {
-            return Ok((tip, false));
+/// Reads the specs that the workflow begins with, and tells `state` of them. Gives their steps' ids too.
+fn read_specs(around: &Surroundings, state: &mut State) -> Result<Vec<(String, Spec)>, Error> {
+    let mut specs = Vec::new();
+    for step in &state.workflow().clone().steps {
+        let StepKind::Spec(spec) = &step.kind else { break };
+        if step.condition.is_none() {
+            let request = SpecRequest::of(state, state.root(), spec, &around.cwd)?;
+            let spec = request.read(&Project::open(&around.cwd, &around.env)?)?;
+            state.suppose(&step.id, json!(spec));
+            specs.push((step.id.clone(), spec));
         }
-        let head = self.repo.resolve("HEAD").map_err(|_| {
-            Error::refused(
-                "the repository has no commit for lanes to start from",
-                "make a first one",
-            )
-        })?;
-        Ok((head, true))
     }
+    Ok(specs)
 }

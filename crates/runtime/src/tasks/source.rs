@@ -1,17 +1,17 @@
-//! Tickets from a board or from a list, as what has changed since they were last read.
+//! Tickets from a board, from GitHub or from a list, as what has changed since they were last read.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use lanework_boards::{Charter, Selection, Taken, Wanted};
 use lanework_engine::tasks::{Phase, Survey, Terms, Ticket};
 use lanework_engine::{Node, Outcome, State};
-use lanework_lanes::Oid;
-use lanework_types::text;
-use lanework_workflow::{Argument, TaskSource};
-use serde::Deserialize;
+use lanework_github::Issue;
+use lanework_lanes::{Oid, Programs};
+use lanework_workflow::{Argument, TaskSource, TasksStep};
 use serde_json::Value;
 
 use super::Project;
+use super::list::{listed, plain};
 use super::terms::evaluate;
 use crate::Error;
 
@@ -50,14 +50,13 @@ impl Known {
         }
     }
 
-    /// `keeps` says whether a task that has begun goes on although `tickets` lacks it.
-    fn news(self, tip: &Oid, found: Found, keeps: impl Fn(&str) -> bool) -> Survey {
-        let Found { mut tickets, problems, mut left } = found;
+    fn news(self, tip: &Oid, found: Found) -> Survey {
+        let Found { mut tickets, problems, mut left, unseen } = found;
         let present: BTreeSet<&str> = tickets.iter().map(|ticket| ticket.id.as_str()).collect();
         let is_withdrawn = |id: &&String| {
             !present.contains(id.as_str())
                 && !self.withdrawn.contains(*id)
-                && self.begun.get(*id).is_none_or(|&has_ended| !has_ended && !keeps(id))
+                && self.begun.get(*id).is_none_or(|&has_ended| !has_ended && !unseen.contains(*id))
         };
         let withdrawn = self.tickets.keys().filter(is_withdrawn).cloned().collect();
         tickets
@@ -78,12 +77,14 @@ struct Found {
     tickets: Vec<Ticket>,
     problems: Vec<String>,
     left: Vec<(String, String)>,
+    /// The tasks that have begun, and go on although their source does not show them.
+    unseen: BTreeSet<String>,
 }
 
 impl Source {
     /// `node` is the `tasks` step's.
-    pub(crate) fn of(state: &State, node: &Node, from: &TaskSource) -> Result<Source, Error> {
-        match from {
+    pub(crate) fn of(state: &State, node: &Node, step: &TasksStep) -> Result<Source, Error> {
+        match &step.from {
             TaskSource::Board { only } => {
                 let only = evaluate(state, node, "only", only.as_ref())?;
                 let parts = only.as_array().cloned().unwrap_or_else(|| vec![only]);
@@ -98,9 +99,17 @@ impl Source {
                 let tasks = earlier.flat_map(|(_, shift)| &shift.begun);
                 let landed =
                     tasks.filter(|&(_, &at)| state.node(at).outcome == Some(Outcome::Done));
-                listed(list, &landed.map(|(id, _)| id.as_str()).collect()).map(Source::List)
+                Source::of_list(list, step, &landed.map(|(id, _)| id.as_str()).collect())
             }
         }
+    }
+
+    pub(super) fn of_list(
+        list: Value,
+        step: &TasksStep,
+        landed: &BTreeSet<&str>,
+    ) -> Result<Source, Error> {
+        listed(list, step, landed).map(Source::List)
     }
 
     pub(crate) fn survey(
@@ -109,26 +118,16 @@ impl Source {
         terms: &Terms,
         tip: &Oid,
         known: Known,
+        programs: &dyn Programs,
     ) -> Result<Survey, Error> {
-        let mut named = match self {
+        let named = match self {
             Source::List(tickets) => {
-                return Ok(known.news(tip, Found { tickets, ..Found::default() }, |_| false));
+                return Ok(known.news(tip, Found { tickets, ..Found::default() }));
             }
             Source::Board { named } => named,
         };
-        let board = project.board()?;
-        let listing = board.load()?;
-        let on_board: BTreeSet<String> = listing.tasks.iter().map(|it| board.key(&it.id)).collect();
-        // The user may have switched branches, or be half way through an edit.
-        let is_out_of_sight = |id: &str| !on_board.contains(&board.key(id));
-        let was_named = !named.is_empty();
-        if !known.begun.is_empty() {
-            named.retain(|id| !is_out_of_sight(id));
-        }
-        if was_named && named.is_empty() {
-            return Ok(known.news(tip, Found::default(), is_out_of_sight));
-        }
-        let charter = terms.charter.as_ref().map(|it| Charter::read(&it.path)).transpose()?;
+        let charter =
+            terms.charter.as_ref().map(|it| Charter::from_text(&it.path, &it.text)).transpose()?;
         let in_hand = known.begun.iter().filter(|(_, has_ended)| !**has_ended).map(|(id, _)| id);
         let wanted = Wanted {
             named: &named,
@@ -136,109 +135,96 @@ impl Source {
             charter: charter.as_ref(),
             landed: &project.repo.landed(tip)?.keys().cloned().collect::<Vec<_>>(),
         };
-        let Selection { taken, left, problems } = board.select(&listing, &wanted)?;
-        let mender = terms.baseline_red.as_deref().map(|id| board.key(id));
-        let ticket = |taken: Taken| {
-            let Taken { task, after, rank, senior, scope, snag } = taken;
-            let scope = scope.map(|scope| format!("\n\n## From the charter\n\n{scope}"));
-            Ticket {
-                brief: task.brief() + &scope.unwrap_or_default(),
-                mends_base: mender == Some(board.key(&task.id)),
-                files: Vec::new(),
-                path: Some(task.path),
-                id: task.id,
-                title: task.title,
-                after,
-                rank,
-                senior,
-                snag,
+        let found = match &terms.github_label {
+            Some(label) => on_github(project, terms, label, &wanted, programs),
+            None => on_board(project, terms, &wanted, &known),
+        };
+        match found {
+            Ok(mut found) => {
+                // The user may have merged a held landing, which the queue will find to be made.
+                let merged = wanted.landed.iter().filter(|id| known.queued.contains(*id));
+                found.unseen.extend(merged.cloned());
+                Ok(known.news(tip, found))
             }
-        };
-        let lost = terms.baseline_red.iter().filter(|id| is_out_of_sight(id));
-        let lost =
-            lost.map(|id| format!("LOOP.md: `baseline-red` names {id}, which is not on the board"));
-        let found = Found {
-            tickets: taken.into_iter().map(ticket).collect(),
-            problems: problems.iter().map(ToString::to_string).chain(lost).collect(),
-            left,
-        };
-        // The user may have merged a held landing, which the queue will find to be made.
-        let merged: Vec<String> =
-            wanted.landed.iter().filter(|id| known.queued.contains(*id)).cloned().collect();
-        Ok(known.news(tip, found, |id| is_out_of_sight(id) || merged.iter().any(|it| it == id)))
+            Err(error) if known.begun.is_empty() => Err(error),
+            // The tickets that are known can still be worked.
+            Err(error) => {
+                let problems =
+                    vec![format!("the tasks could not be read again: {}", error.in_full())];
+                let problems = Some(problems).filter(|problems| *problems != known.problems);
+                Ok(Survey { tip: tip.to_string(), problems, ..Survey::default() })
+            }
+        }
     }
 }
 
-/// Ids are often numbers.
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
-}
-
-#[derive(Deserialize)]
-struct Item {
-    id: Value,
-    title: Option<String>,
-    brief: Option<String>,
-    files: Option<Vec<String>>,
-    after: Option<Vec<Value>>,
-    #[serde(default)]
-    senior: bool,
-}
-
-/// The tickets of a list, without those that have `landed` earlier in the run.
-fn listed(list: Value, landed: &BTreeSet<&str>) -> Result<Vec<Ticket>, Error> {
-    let refuse = |problem: String| {
-        Error::refused(
-            format!("its `from` {problem}"),
-            "give a list of {id, title, brief, files, after}, with an `expect` on the step that makes it",
-        )
+fn on_board(
+    project: &Project,
+    terms: &Terms,
+    wanted: &Wanted,
+    known: &Known,
+) -> Result<Found, Error> {
+    let board = project.board()?;
+    let listing = board.load()?;
+    let in_sight: BTreeSet<String> = listing.tasks.iter().map(|it| board.key(&it.id)).collect();
+    // The user may have switched branches, or be half way through an edit.
+    let is_out_of_sight = |id: &&String| !in_sight.contains(&board.key(id));
+    let unseen = known.begun.keys().filter(is_out_of_sight).cloned().collect();
+    let named = wanted.named.iter().filter(|id| known.begun.is_empty() || !is_out_of_sight(id));
+    let named: Vec<String> = named.cloned().collect();
+    if named.is_empty() && !wanted.named.is_empty() {
+        return Ok(Found { unseen, ..Found::default() });
+    }
+    let Selection { taken, left, problems } =
+        board.select(&listing, &Wanted { named: &named, ..*wanted })?;
+    let mender = terms.baseline_red.as_deref().map(|id| board.key(id));
+    let ticket = |Taken { task, after, rank, senior, scope, snag }| Ticket {
+        brief: with_scope(task.brief(), scope),
+        mends_base: mender == Some(board.key(&task.id)),
+        path: Some(task.path),
+        id: task.id,
+        title: task.title,
+        after,
+        rank,
+        senior,
+        snag,
+        ..Ticket::default()
     };
-    let items = Vec::<Item>::deserialize(list)
-        .map_err(|why| refuse(format!("is no list of tasks: {why}")))?;
-    let mut tickets = Vec::new();
-    let mut ids = BTreeSet::new();
-    for item in items {
-        let id = plain(&item.id);
-        let is_word = !id.is_empty()
-            && id.len() <= 200
-            && !id.contains(|c: char| c.is_whitespace() || text::is_active(c));
-        if !is_word || !(item.id.is_string() || item.id.is_number()) {
-            return Err(refuse(format!(
-                "has an id that is not one word: {}",
-                text::one_line(&id, 60)
-            )));
-        }
-        if !ids.insert(id.clone()) {
-            return Err(refuse(format!("has the id {id} twice")));
-        }
-        let after =
-            item.after.iter().flatten().map(plain).filter(|id| !landed.contains(id.as_str()));
-        tickets.push(Ticket {
-            title: item.title.unwrap_or_else(|| id.clone()),
-            brief: item.brief.unwrap_or_default(),
-            files: item.files.unwrap_or_default(),
-            after: after.collect(),
-            senior: item.senior,
-            id,
-            ..Ticket::default()
-        });
-    }
-    tickets.retain(|ticket| !landed.contains(ticket.id.as_str()));
-    // The order puts a ticket after all that it waits for, unless there is no such order.
-    let mut before = BTreeSet::new();
-    for ticket in lanework_engine::tasks::in_order(&tickets).into_iter().map(|it| &tickets[it]) {
-        match ticket.after.iter().find(|id| !before.contains(id)) {
-            Some(id) if ids.contains(id) => {
-                return Err(refuse(format!(
-                    "has a cycle, which keeps {} waiting for {id}",
-                    ticket.id
-                )));
-            }
-            Some(id) => {
-                return Err(refuse(format!("has {} wait for {id}, which it lacks", ticket.id)));
-            }
-            None => before.insert(&ticket.id),
-        };
-    }
-    Ok(tickets)
+    let lost = terms.baseline_red.iter().filter(is_out_of_sight);
+    let lost =
+        lost.map(|id| format!("LOOP.md: `baseline-red` names {id}, which is not on the board"));
+    let problems = problems.iter().map(ToString::to_string).chain(lost).collect();
+    Ok(Found { tickets: taken.into_iter().map(ticket).collect(), problems, left, unseen })
+}
+
+fn on_github(
+    project: &Project,
+    terms: &Terms,
+    label: &str,
+    wanted: &Wanted,
+    programs: &dyn Programs,
+) -> Result<Found, Error> {
+    let (repository, gh) = project.github(programs)?;
+    let Wanted { named, charter, landed, .. } = *wanted;
+    let found =
+        repository.issues(&gh, &lanework_github::Wanted { label, named, charter, landed })?;
+    let mender = terms.baseline_red.as_deref().and_then(lanework_github::issue_id);
+    let ticket = |Issue { id, number, title, brief, after, rank, senior, snag, scope }| Ticket {
+        mends_base: mender.as_ref() == Some(&id),
+        closes: Some(format!("#{number}")),
+        id,
+        title,
+        brief: with_scope(brief, scope),
+        after,
+        rank,
+        senior,
+        snag,
+        ..Ticket::default()
+    };
+    let tickets = found.taken.into_iter().map(ticket).collect();
+    Ok(Found { tickets, problems: found.problems, left: found.left, ..Found::default() })
+}
+
+fn with_scope(brief: String, scope: Option<String>) -> String {
+    brief + &scope.map(|scope| format!("\n\n## From the charter\n\n{scope}")).unwrap_or_default()
 }

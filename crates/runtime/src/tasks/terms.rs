@@ -4,12 +4,13 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use lanework_boards::{Charter, LoopFile, codex, gate};
+use lanework_boards::{Charter, LoopFile, codex, gate, team};
 use lanework_engine::tasks::{Ci, FrozenCharter, Guidance, Terms};
 use lanework_engine::{Node, State};
+use lanework_lanes::Programs;
 use lanework_types::text;
 use lanework_workflow::limits::{MAX_LANES, MAX_ROUNDS};
-use lanework_workflow::{Argument, TaskSource, TasksStep};
+use lanework_workflow::{Argument, StepKind, TaskSource, TasksStep};
 use serde_json::Value;
 
 use super::Project;
@@ -19,6 +20,7 @@ const DEFAULT_LANES: u32 = 3;
 const DEFAULT_ROUNDS: u32 = 3;
 /// Of one file that every agent is shown.
 const MAX_GUIDANCE_CHARS: usize = 100_000;
+pub(crate) const AIM: &str = "The charter's aim";
 const PROJECT_RULES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
 /// They steer CI, this runtime or the agents that review.
 const ALWAYS_GUARDED: [&str; 6] =
@@ -33,10 +35,13 @@ pub(crate) struct Asked {
     rounds: Option<u32>,
     context: Vec<String>,
     cwd: PathBuf,
+    /// The run ends with a pull request, and builds a spec.
+    proposes: bool,
+    has_spec: bool,
 }
 
 /// What one of the step's arguments comes to. Empty text is `null`.
-pub(super) fn evaluate(
+pub(crate) fn evaluate(
     state: &State,
     node: &Node,
     key: &str,
@@ -87,11 +92,19 @@ impl Asked {
             context: context.collect::<Result<_, _>>()?,
             step: TasksStep { crew: Vec::new(), ..step.clone() },
             cwd: cwd.to_owned(),
+            proposes: state.workflow().native.as_ref().is_some_and(|it| it.pull_request.is_some()),
+            has_spec: state.workflow().all_steps().any(|it| matches!(it.kind, StepKind::Spec(_))),
         })
     }
 
-    /// The user's files are read unless the terms are `frozen`. The pool is left to the caller.
-    pub(crate) fn terms(&self, project: &Project, frozen: Option<&Terms>) -> Result<Terms, Error> {
+    /// Also proves that landing will need no prompt. The user's files are read unless the terms are
+    /// `frozen`. The pool is left to the caller.
+    pub(crate) fn terms(
+        &self,
+        project: &Project,
+        frozen: Option<&Terms>,
+        programs: &dyn Programs,
+    ) -> Result<Terms, Error> {
         let mut terms = frozen.cloned().map_or_else(|| self.read(project), Ok)?;
         keep_target(&terms, self.into.as_deref())?;
         let step = &self.step;
@@ -116,6 +129,18 @@ impl Asked {
             let fix = format!("{fix}; `lanework init loop` keeps it in LOOP.md");
             return Err(Error::refused("there is no gate", fix));
         }
+        if self.proposes && terms.target == project.github(programs)?.0.default_branch {
+            if frozen.is_some() || self.into.is_some() {
+                let problem = format!("a pull request needs a branch other than {}", terms.target);
+                return Err(Error::refused(
+                    problem,
+                    "begin a run with another --into, or without --pr",
+                ));
+            }
+            let stem = terms.closeout.file_stem().unwrap_or_default().to_string_lossy();
+            terms.target = stem.replacen("closeout", "lanework", 1);
+        }
+        project.repo.preflight(&terms.target, terms.push || self.proposes, programs)?;
         Ok(terms)
     }
 
@@ -126,6 +151,9 @@ impl Asked {
         terms.guarded_paths = ALWAYS_GUARDED.map(String::from).to_vec();
         if let Some(file) = LoopFile::read(&top.join("LOOP.md"))? {
             take_loop_file(&mut terms, file);
+        }
+        if self.has_spec && terms.gate.is_empty() {
+            terms.gate = team::verification_command(top).unwrap_or_default();
         }
         let mut number = None;
         if let Some(path) = &self.charter {
@@ -191,6 +219,7 @@ fn take_loop_file(terms: &mut Terms, file: LoopFile) {
     let patience_ms = u64::from(file.ci_max_minutes) * 60_000;
     terms.ci = file.ci_status.map(|command| Ci { command, patience_ms });
     terms.mutexes = file.mutexes;
+    terms.github_label = file.github_label;
     terms.setup = file.setup;
     terms.copy = file.copy;
     terms.reviewers = file.review_command.into_iter().collect();
@@ -209,7 +238,7 @@ fn take_charter(terms: &mut Terms, charter: Charter) -> Result<(), Error> {
     terms.guarded_paths.extend(charter.guarded_paths);
     terms.notes.extend(charter.notes);
     for (name, text) in [
-        ("The charter's aim", &charter.aim),
+        (AIM, &charter.aim),
         ("The charter's mandate while the owner is away", &charter.overnight),
         ("The charter's authority", &charter.authority),
         ("Decisions already made", &charter.decisions),

@@ -6,6 +6,7 @@ use crate::{Halt, Node};
 
 /// While there is other work, the source is read this often.
 const SURVEY_MS: u64 = 15_000;
+const REMOTE_SURVEY_MS: u64 = 120_000;
 /// CI is asked at once, and then after as long again as it has had so far, within these bounds.
 const POLL_MS: (u64, u64) = (2_000, 60_000);
 
@@ -53,7 +54,8 @@ impl Plan<'_> {
         let is_running = state.flights().next().is_some();
         let stays_up = is_running
             || (state.session.waits && state.members(owner).any(|it| it.open_question().is_some()));
-        let due_ms = shift.surveyed_ms.unwrap_or_default() + SURVEY_MS;
+        let due_ms = shift.surveyed_ms.unwrap_or_default()
+            + if shift.terms.github_label.is_some() { REMOTE_SURVEY_MS } else { SURVEY_MS };
         // The last look before the shift ends or stops.
         let is_last = shift.stale
             && !is_running

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use self::lanes::Shortage;
 use super::Plan;
-use crate::tasks::{Duty, Health, Job, Shift, ShiftMove, Stage};
+use crate::tasks::{Duty, GateRecord, Health, Job, Shift, ShiftMove, Stage};
 use crate::{Action, Ending, Event, Exceeded, Halt, Node, NodeId, NodeKind, Outcome, State};
 
 /// So many tasks parked with no landing between them suggest a fault that is not theirs.
@@ -166,9 +166,28 @@ impl<'a> Plan<'a> {
     fn conclude_shift(&mut self, node: &Node, step: &Step, shift: &Shift) {
         match node.gave {
             _ if node.open_children > 0 => {}
+            None if step.tasks().is_some_and(|tasks| tasks.final_gate)
+                && final_word(shift).is_none() =>
+            {
+                let at = shift.final_tip.clone();
+                self.start_job(node, Job::Gate { stage: Stage::Final, at, against: None });
+            }
             None => self.record(Event::Gave { node: node.id, value: given(self.state, shift) }),
             Some(_) => self.succeed(node, step, None),
         }
+    }
+
+    /// Sees to the pull request of a run whose steps are done, if that is still to do.
+    pub(super) fn proposes(&mut self, root: &Node) -> bool {
+        let state = self.state;
+        let is_due =
+            state.workflow.native.as_ref().is_some_and(|native| native.pull_request.is_some())
+                && state.proposed.is_none()
+                && !state.shifts.is_empty();
+        if is_due {
+            self.start_job(root, Job::Propose);
+        }
+        is_due
     }
 
     /// Jobs spend no money, so a spent budget lets what has been paid for land.
@@ -246,6 +265,19 @@ fn hold(state: &State, node: &Node, shift: &Shift, shortage: Option<Shortage>) -
     }
 }
 
+/// What the final gate has come to, for later steps.
+fn final_word(shift: &Shift) -> Option<Value> {
+    match shift.gate(shift.final_tip.as_ref()?, Stage::Final)? {
+        GateRecord::Green => {
+            let summary = format!("`{}` passed", lanework_types::text::one_line(&shift.terms.gate, 200));
+            Some(json!({ "ok": true, "summary": summary, "output": "", "log": null }))
+        }
+        GateRecord::Red { times, run } => (*times >= verify::REDS_THAT_COUNT).then(|| {
+            json!({ "ok": false, "summary": run.summary(), "output": run.output, "log": run.log.to_string_lossy() })
+        }),
+    }
+}
+
 /// What later steps see.
 fn given(state: &State, shift: &Shift) -> Value {
     let (mut landed, mut parked) = (Vec::new(), Vec::new());
@@ -272,6 +304,6 @@ fn given(state: &State, shift: &Shift) -> Value {
     let replans = shift.replans.iter().map(|(id, reason)| json!({ "id": id, "reason": reason }));
     json!({
         "landed": landed, "parked": parked, "replan": replans.collect::<Vec<_>>(),
-        "branch": shift.terms.target, "tip": shift.tip,
+        "branch": shift.terms.target, "tip": shift.tip, "final": final_word(shift),
     })
 }

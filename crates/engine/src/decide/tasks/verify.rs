@@ -44,10 +44,14 @@ impl Plan<'_> {
                     let files = candidate.unresolved.join(", ");
                     (Hurdle::Build, format!("conflict markers are still in {files}"))
                 }
-                Progress::Complete if candidate.changed == 0 => {
+                // With no check, a reviewer may agree that the base needs no change.
+                Progress::Complete
+                    if candidate.changed == 0
+                        && (is_gated_only(shift, task) || report.check().is_some()) =>
+                {
                     (Hurdle::Build, "it changes no file".into())
                 }
-                Progress::Complete if report.check().is_none() => {
+                Progress::Complete if report.check().is_none() || is_gated_only(shift, task) => {
                     return self.enter(node, Phase::Gating);
                 }
                 Progress::Complete => match (report.red_commit(), &candidate.red_commit) {
@@ -111,6 +115,7 @@ impl Plan<'_> {
 
     pub(super) fn consult(&mut self, node: &Node, shift: &Shift, task: &Task, index: usize) {
         match &task.last {
+            _ if is_gated_only(shift, task) => self.enter(node, after_review(task)),
             _ if index >= shift.terms.reviewers.len() => {
                 self.enter(node, Phase::Reviewing(Crew::Reviewer))
             }
@@ -137,7 +142,6 @@ impl Plan<'_> {
 
     pub(super) fn review(&mut self, node: &Node, shift: &Shift, task: &Task, role: Crew) {
         let stage = if role == Crew::Security { Hurdle::Security } else { Hurdle::Review };
-        let is_guarded = task.candidate.as_ref().is_some_and(|it| !it.guarded.is_empty());
         match (task.agent, &task.review, &task.last) {
             (None, ..) => self.call(node, role),
             (agent, None, _) => {
@@ -154,12 +158,19 @@ impl Plan<'_> {
                     Setback { findings, ..task.setback(stage, summary) },
                 );
             }
-            _ if is_guarded && role != Crew::Security => {
-                self.enter(node, Phase::Reviewing(Crew::Security))
-            }
-            _ => self.enter(node, Phase::Queued),
+            _ if role == Crew::Security => self.enter(node, Phase::Queued),
+            _ => self.enter(node, after_review(task)),
         }
     }
+}
+
+fn is_gated_only(shift: &Shift, task: &Task) -> bool {
+    shift.ticket(&task.id).is_some_and(|ticket| ticket.gated_only)
+}
+
+fn after_review(task: &Task) -> Phase {
+    let is_guarded = task.candidate.as_ref().is_some_and(|it| !it.guarded.is_empty());
+    if is_guarded { Phase::Reviewing(Crew::Security) } else { Phase::Queued }
 }
 
 fn title(role: Crew) -> &'static str {

@@ -157,18 +157,9 @@ fn markers(content: Option<Vec<u8>>) -> usize {
 
 impl Bench<'_> {
     fn pin_lane(&self, id: &str, base: &Oid, files: &Oid) -> Result<Captured, Error> {
-        let Yard { lane, terms, refs, .. } = self.yard;
         self.keep_lane(base, files)?;
-        let message = format!("Work on {id}\n");
-        let captured = self.repo().capture(
-            lane,
-            base,
-            &terms.board_paths,
-            &self.kit(),
-            &message,
-            self.programs,
-        )?;
-        self.repo().pin(&refs.task(id), &captured.tip.commit)?;
+        let captured = self.capture(base)?;
+        self.repo().pin(&self.yard.refs.task(id), &captured.tip.commit)?;
         Ok(captured)
     }
 

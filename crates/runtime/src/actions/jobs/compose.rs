@@ -21,6 +21,7 @@ pub(super) struct Entry {
     title: String,
     pub(super) summary: String,
     check: Option<String>,
+    closes: Option<String>,
     pub(super) board_file: Option<PathBuf>,
     /// When it was queued rather than now, so that composing again gives the same tree.
     pub(super) time: String,
@@ -41,7 +42,8 @@ impl Entry {
             title: text::one_line(&ticket.title, 200),
             summary: text::inert(&text::excerpt(report.summary.trim(), MAX_SUMMARY_CHARS))
                 .into_owned(),
-            check: report.check().map(|check| text::one_line(check, 300)),
+            check: task.proof.as_ref().map(|proof| text::one_line(&proof.red.command, 300)),
+            closes: ticket.closes.clone(),
             board_file: ticket.path.clone(),
             time: board_time(task.queued_wall_ms),
             base,
@@ -63,7 +65,10 @@ impl Entry {
             None => "No check proves this change.\n".into(),
         };
         let subject = if self.title.is_empty() { &self.id } else { &self.title };
-        let parts = [format!("{subject}\n"), summary, proof, format!("Task: {}\n", self.id)];
+        let closes =
+            self.closes.as_ref().map(|issue| format!("Closes {issue}\n")).unwrap_or_default();
+        let parts =
+            [format!("{subject}\n"), summary, proof, closes, format!("Task: {}\n", self.id)];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 }
@@ -89,9 +94,9 @@ pub(super) fn batch(yard: Yard, subject: Subject, tasks: &[NodeId]) -> Result<Wo
             let Transplanted { tip, conflicts } =
                 repo.transplant(&entry.base, &entry.candidate, &head.commit)?;
             // The ids of a list mean nothing outside their run, so there the change itself must be in.
-            let twin = landed
-                .get(&entry.id)
-                .filter(|_| entry.board_file.is_some() || tip.tree == head.tree);
+            let twin = landed.get(&entry.id).filter(|_| {
+                entry.board_file.is_some() || entry.closes.is_some() || tip.tree == head.tree
+            });
             if let Some(commit) = twin {
                 composed.returned.push((entry.node, Return::Contained(commit.to_string())));
                 continue;

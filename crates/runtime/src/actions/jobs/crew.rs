@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lanework_engine::Turn;
-use lanework_engine::tasks::{Setback, Task};
+use lanework_engine::tasks::{Guidance, Hurdle, Setback, Task, Ticket};
 use lanework_lanes::{Oid, weakened_tests};
 use lanework_types::text;
 use lanework_workflow::Crew;
@@ -60,9 +60,9 @@ impl Briefing {
             "replan": state.tasks_step(node).is_some_and(|step| step.replan),
             "continued": matches!(turn, Turn::Continue(_)),
             "has_edits": task.has_unlanded_work() || task.unsaved,
-            "setbacks": setbacks.map(setback).collect::<Vec<_>>(),
+            "setbacks": earlier_review(ticket).into_iter().chain(setbacks.map(setback)).collect::<Vec<_>>(),
             "conflicts": task.conflicts, "answers": answers.collect::<Vec<_>>(),
-            "guidance": terms.guidance, "guarded_paths": terms.guarded_paths,
+            "guidance": guidance(subject, &terms.guidance, ticket, role)?, "guarded_paths": terms.guarded_paths,
             "diff": null, "diff_cut": false, "changed": [], "changed_since_review": null, "weakened": [],
             "proof": proof(task).filter(|_| reviews),
             "unproven": task.report.as_ref().filter(|_| reviews).and_then(|report| report.unproven()),
@@ -131,6 +131,54 @@ impl Briefing {
         self.task["weakened"] = json!(weakened_tests(&whole.text));
         Ok(())
     }
+}
+
+/// What the run was given for every agent, and for a builder what its ticket's skills mean.
+fn guidance(
+    subject: Subject,
+    shared: &[Guidance],
+    ticket: &Ticket,
+    role: Crew,
+) -> Result<Vec<Guidance>, Error> {
+    const GATED_ONLY: &str = "This task is documentation. It must pass the gate, but no check is run and no reviewer reads it. Give `check: null`, and take the more care that every statement is true.";
+    let (mut all, mut unknown) = (shared.to_vec(), Vec::new());
+    let known = subject.state.tasks_step(subject.node).map(|step| &step.skills);
+    for name in ticket.skills.iter().filter(|_| role.builds()) {
+        match known.and_then(|skills| skills.get(name)).map(|skill| &skill.prompt) {
+            Some(Some(prompt)) => {
+                all.push(Guidance { name: name.clone(), text: subject.render("skill", prompt)? })
+            }
+            Some(None) => {}
+            None => unknown.push(name.as_str()),
+        }
+    }
+    if !unknown.is_empty() {
+        let text = format!(
+            "The task names these skills or roles. Use any that you have: {}.",
+            unknown.join(", ")
+        );
+        all.push(Guidance { name: "Skills".into(), text });
+    }
+    if ticket.gated_only && role.builds() {
+        all.push(Guidance { name: "Documentation".into(), text: GATED_ONLY.into() });
+    }
+    Ok(all)
+}
+
+/// What reviewers found before this run took the task over.
+fn earlier_review(ticket: &Ticket) -> Option<Value> {
+    let notes: Vec<String> = ticket.findings.iter().map(|note| format!("- {note}")).collect();
+    let summary = format!("Before this run, reviews found:\n\n{}", notes.join("\n"));
+    let earlier = Setback {
+        round: 0,
+        stage: Hurdle::Review,
+        summary,
+        output: None,
+        run: None,
+        findings: Vec::new(),
+        digest: None,
+    };
+    (!notes.is_empty()).then(|| setback(&earlier))
 }
 
 fn setback(setback: &Setback) -> Value {

@@ -8,6 +8,7 @@ mod gate;
 mod land;
 mod open;
 mod programs;
+mod propose;
 mod review;
 mod trial;
 
@@ -17,7 +18,7 @@ use std::time::Duration;
 
 use lanework_engine::ActionOutcome;
 use lanework_engine::tasks::{self, Job, JobEnd, Shift, Terms};
-use lanework_lanes::{Kit, Oid, Programs};
+use lanework_lanes::{Captured, Kit, Oid, Programs};
 
 pub(super) use self::crew::Briefing;
 use self::programs::Supervised;
@@ -54,25 +55,24 @@ pub(super) fn start(
     link: Link,
 ) -> Result<Task, Error> {
     let cancel = link.cancel.clone();
-    let work = if *job == Job::Convene {
-        open::convene(tools, subject, link)?
-    } else {
-        let yard = Yard::new(tools, subject, link)?;
-        match job {
-            Job::Convene | Job::Survey => open::survey(yard, subject)?,
-            Job::Poll { commit } => gate::poll(yard, commit.clone()),
-            Job::Prepare { onto_tip } => build::prepare(yard, subject.task()?, *onto_tip)?,
-            Job::Save => build::save(yard, subject.task()?)?,
-            Job::Capture => build::capture(yard, subject.task()?)?,
-            Job::Prove => build::prove(yard, subject.task()?)?,
-            Job::Consult { index } => review::consult(yard, subject.task()?, *index)?,
-            Job::Weigh => review::weigh(yard, subject.task()?)?,
-            Job::Gate { stage, at, against } => {
-                gate::run(yard, subject, *stage, at.as_ref(), against.as_deref())?
-            }
-            Job::Compose { tasks } => compose::batch(yard, subject, tasks)?,
-            Job::Land { count } => land::prefix(yard, subject, *count)?,
+    let yard = || Yard::new(tools.clone(), subject, link.clone());
+    let work = match job {
+        Job::Convene => open::convene(tools, subject, link)?,
+        Job::ReadSpec => open::read_spec(tools, subject)?,
+        Job::Propose => propose::pull_request(tools, subject, link)?,
+        Job::Survey => open::survey(yard()?, subject)?,
+        Job::Poll { commit } => gate::poll(yard()?, commit.clone()),
+        Job::Prepare { onto_tip } => build::prepare(yard()?, subject.task()?, *onto_tip)?,
+        Job::Save => build::save(yard()?, subject.task()?)?,
+        Job::Capture => build::capture(yard()?, subject.task()?)?,
+        Job::Prove => build::prove(yard()?, subject.task()?)?,
+        Job::Consult { index } => review::consult(yard()?, subject.task()?, *index)?,
+        Job::Weigh => review::weigh(yard()?, subject.task()?)?,
+        Job::Gate { stage, at, against } => {
+            gate::run(yard()?, subject, *stage, at.as_ref(), against.as_deref())?
         }
+        Job::Compose { tasks } => compose::batch(yard()?, subject, tasks)?,
+        Job::Land { count } => land::prefix(yard()?, subject, *count)?,
     };
     Ok(Box::pin(async move {
         match work.await {
@@ -138,9 +138,23 @@ impl Bench<'_> {
         Ok(self.repo().check_out(&self.yard.lane, head, files, &self.kit(), self.programs)?)
     }
 
-    /// Keeps the lane's edits, or makes it again from its pinned `files` if it is gone.
+    /// Makes the lane whole again, with its edits. If those are gone too, it gets its pinned `files`.
     fn keep_lane(&self, base: &Oid, files: &Oid) -> Result<(), Error> {
-        if self.repo().mend(&self.yard.lane)? { Ok(()) } else { self.check_out(base, files) }
+        if self.repo().mend(&self.yard.lane)? {
+            return Ok(());
+        }
+        // An agent may have deleted only its `.git`.
+        match self.capture(base) {
+            Ok(captured) => self.check_out(base, &captured.tip.commit),
+            Err(lanework_lanes::Error::NotALane { .. }) => self.check_out(base, files),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn capture(&self, base: &Oid) -> Result<Captured, lanework_lanes::Error> {
+        let Yard { lane, terms, task, .. } = self.yard;
+        let message = format!("Work on {}\n", task.as_deref().unwrap_or_default());
+        self.repo().capture(lane, base, &terms.board_paths, &self.kit(), &message, self.programs)
     }
 
     fn target_tip(&self) -> Result<lanework_lanes::Tip, Error> {

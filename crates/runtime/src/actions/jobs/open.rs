@@ -1,14 +1,17 @@
-//! Opening a shift, and reading its tickets.
+//! Opening a shift, and reading its tickets or a spec.
 
 use std::sync::Arc;
 
 use lanework_engine::tasks::JobEnd;
+use lanework_workflow::StepKind;
 
 use super::programs::Supervised;
 use super::{Work, Yard};
 use crate::Error;
 use crate::actions::{Link, Subject, Tools, blocking, misfit};
-use crate::tasks::{Asked, Known, Pool, Source, exclude_codex, release_closeout, reserve_closeout};
+use crate::tasks::{
+    Asked, Known, Pool, Source, SpecRequest, exclude_codex, release_closeout, reserve_closeout,
+};
 
 pub(super) fn convene(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Work, Error> {
     let Subject { state, node, .. } = subject;
@@ -25,11 +28,10 @@ pub(super) fn convene(tools: Arc<Tools>, subject: Subject, link: Link) -> Result
         if first.is_none() {
             release_closeout(repo, &run)?;
         }
-        let mut terms = asked.terms(&project, frozen.as_deref())?;
+        let mut terms = asked.terms(&project, frozen.as_deref(), &programs)?;
         if let Some(first) = &first {
             (terms.closeout, terms.loop_number) = (first.closeout.clone(), first.loop_number);
         }
-        repo.preflight(&terms.target, terms.push, &programs)?;
         if frozen.is_none() {
             repo.create_branch(&terms.target, &project.starting_point(&terms.target)?.0.commit)?;
         }
@@ -46,9 +48,20 @@ pub(super) fn survey(yard: Yard, subject: Subject) -> Result<Work, Error> {
     let Subject { state, node, .. } = subject;
     let ((owner, _), step) =
         state.shift(node).zip(state.tasks_step(node)).ok_or_else(|| misfit(node))?;
-    let (source, known) = (Source::of(state, owner, &step.from)?, Known::of(state, owner));
+    let (source, known) = (Source::of(state, owner, step)?, Known::of(state, owner));
     Ok(yard.only_git(move |bench| {
         let tip = bench.target_tip()?.commit;
-        source.survey(bench.project, &bench.yard.terms, &tip, known).map(JobEnd::Surveyed)
+        source
+            .survey(bench.project, &bench.yard.terms, &tip, known, bench.programs)
+            .map(JobEnd::Surveyed)
     }))
+}
+
+pub(super) fn read_spec(tools: Arc<Tools>, subject: Subject) -> Result<Work, Error> {
+    let StepKind::Spec(step) = &subject.step()?.kind else { return Err(misfit(subject.node)) };
+    let request = SpecRequest::of(subject.state, subject.node, step, &tools.workspace)?;
+    Ok(Box::pin(blocking(move || {
+        let spec = request.read(&*tools.project()?)?;
+        Ok(JobEnd::SpecRead(Arc::new(serde_json::json!(spec))))
+    })))
 }

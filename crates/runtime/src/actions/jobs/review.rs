@@ -6,6 +6,7 @@ use super::build::in_lane;
 use super::trial::Trial;
 use super::{Work, Yard, commits, some_of};
 use crate::Error;
+use crate::tasks::Cited;
 
 const MAX_STDIN_BYTES: usize = 32 << 20;
 
@@ -32,18 +33,11 @@ pub(super) fn weigh(yard: Yard, task: &Task) -> Result<Work, Error> {
         let edited = repo.drift(&bench.yard.lane, &files).unwrap_or_default();
         let mut missing = Vec::new();
         for (index, finding) in review.iter().flat_map(|review| &review.findings).enumerate() {
-            let Some(file) = finding.file.as_deref().filter(|file| !file.trim().is_empty()) else {
-                continue;
-            };
-            // A finding may be about a file that the candidate deletes.
-            let read = |path: String| {
-                [&files, &base].into_iter().find_map(|at| repo.read(at, &path).ok()?)
-            };
-            let lines = in_lane(bench.yard, file).and_then(read).map(|content| {
-                content.split_inclusive(|&byte| byte == b'\n').count().max(1) as f64
-            });
-            let line = finding.line.as_ref().and_then(|line| line.as_f64()).unwrap_or(0.0);
-            if lines.is_none_or(|lines| !(0.0..=lines).contains(&line)) {
+            let file = finding
+                .file
+                .as_deref()
+                .map(|file| in_lane(bench.yard, file).unwrap_or(file.into()));
+            if Cited::look_up(repo, [&files, &base], file.as_deref()).lacks(finding) {
                 missing.push(index);
             }
         }
