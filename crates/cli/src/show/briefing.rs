@@ -41,6 +41,9 @@ impl Opening {
         if *resumed && !flags.is_empty() {
             lines.push(format!("  flags:  {}", safe(&flags.join(" "))));
         }
+        // The user may be on another branch by now.
+        let under_way = state.shifts().filter(|(_, shift)| !shift.begun.is_empty()).last();
+        lines.extend(under_way.map(|(_, it)| format!("  target: {}", safe(&it.terms.target))));
         lines.extend(
             agent
                 .warnings
@@ -95,6 +98,7 @@ fn as_typed(flags: &Flags) -> Vec<String> {
         overrides.tasks.gate.as_ref().map(|gate| format!("--gate '{}'", text::one_line(gate, 100))),
         overrides.tasks.into.as_ref().map(|branch| format!("--into {branch}")),
         switch(overrides.tasks.push, "--push"),
+        switch(overrides.tasks.pr, "--pr"),
         switch(flags.copy_data, "--copy"),
         switch(flags.unattended, "--unattended"),
     ];
