@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Instant;
 
-use lanework_process::{Command, Event, Supervisor};
+use lanework_process::{Access, Command, Event, Sandbox, Supervisor, find_program};
 
 const ROUNDS: usize = 1000;
 
@@ -15,7 +16,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 async fn measure() -> Result<(), Box<dyn Error>> {
     let supervisor = Supervisor::new("spawn-benchmark");
-    for script in ["echo hello", "sleep 60 &"] {
+    let mut cases = vec![("echo hello", None), ("sleep 60 &", None)];
+    cases.extend(sandbox(&supervisor).await.map(|it| ("echo confined", Some(Arc::new(it)))));
+    for (script, sandbox) in cases {
         let (mut bare, mut supervised) = (Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
             let start = Instant::now();
@@ -26,7 +29,9 @@ async fn measure() -> Result<(), Box<dyn Error>> {
             bare.push(start.elapsed());
 
             let start = Instant::now();
-            let mut child = supervisor.spawn(Command::shell(script, "/", BTreeMap::new())).await?;
+            let command = Command::shell(script, "/", BTreeMap::new());
+            let mut child =
+                supervisor.spawn(Command { sandbox: sandbox.clone(), ..command }).await?;
             while !matches!(child.next().await?, Event::Exited(_)) {}
             child.finish().await?;
             supervised.push(start.elapsed());
@@ -40,4 +45,14 @@ async fn measure() -> Result<(), Box<dyn Error>> {
     }
     supervisor.shutdown().await;
     Ok(())
+}
+
+/// One with about as many mounts as a lane's has.
+async fn sandbox(supervisor: &Supervisor) -> Option<Sandbox> {
+    let mut sandbox = Sandbox::new(find_program("bwrap".as_ref(), None)?);
+    for folder in std::fs::read_dir("/usr/share").ok()?.flatten().take(20) {
+        sandbox.rule(folder.path(), Access::ReadOnly);
+    }
+    let trial = Command::shell(":", "/", BTreeMap::new());
+    sandbox.prove(supervisor, trial).await.ok().map(|_| sandbox)
 }

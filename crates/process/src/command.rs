@@ -62,7 +62,10 @@ impl Command {
         if let Some(problem) = self.problem() {
             return Err(Error::Invalid { program: self.program, problem });
         }
-        let Command { program, args, cwd, env, .. } = self;
+        let Command { program, args, cwd, mut env, sandbox, .. } = self;
+        if let Some(sandbox) = sandbox {
+            sandbox.edit(&mut env);
+        }
         let cwd = match enterable(&cwd) {
             Ok(absolute) => absolute,
             Err(cause) => return Err(Error::Directory { program, cwd, cause }),

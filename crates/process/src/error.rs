@@ -19,6 +19,8 @@ pub enum Error {
          anything else"
     )]
     KeeperDidNotStart,
+    #[error("bubblewrap cannot make a sandbox: {complaint}")]
+    Sandbox { complaint: String },
     #[error("the keeper process that watched `{}` was killed, so it was stopped", program.display())]
     KeeperLost { program: OsString },
     #[error("processes {pids:?} outlived SIGKILL; they may be another user's or stuck on a device")]

@@ -201,7 +201,9 @@ impl Keeper {
             // A scan can fail for want of memory or files, which the kills so far may free.
             let table = table::scan().unwrap_or_default();
             let tree = table::trees(&table, |process| process.parent == own);
-            table::signal_all(&tree, Signal::KILL, |group| group != own);
+            // In a sandbox, the group is bubblewrap's.
+            let own_group = table.iter().find(|it| it.pid == own).map_or(own, |it| it.group);
+            table::signal_all(&tree, Signal::KILL, |group| group != own_group);
             readable([&self.child_signals], Some(RESCAN))?;
             reports.extend(self.reap()?);
         }

@@ -59,6 +59,9 @@ impl Lease {
         if !self.link().empty().await {
             return self.link().sweep().await;
         }
+        if let Some(confined) = self.link.take_if(|link| link.is_confined()) {
+            return confined.retire().await;
+        }
         let mut keepers = self.pool.lock();
         if keepers.idle.len() < MAX_IDLE {
             keepers.idle.extend(self.link.take());

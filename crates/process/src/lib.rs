@@ -15,6 +15,8 @@
 //!
 //! Adopting orphans and finding marks need Linux. Elsewhere only the program's process group is
 //! reached.
+//!
+//! A program with a [`Sandbox`] gets a keeper of its own, inside it.
 
 mod child;
 mod command;
@@ -36,5 +38,5 @@ pub use command::{Command, find_program};
 pub use error::Error;
 pub use keeper::run_as_keeper_if_asked;
 pub use lines::LineEnd;
-pub use sandbox::Sandbox;
+pub use sandbox::{Access, Sandbox};
 pub use supervisor::Supervisor;

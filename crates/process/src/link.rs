@@ -1,6 +1,8 @@
 //! The runtime's end of one keeper.
 
+use std::env;
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
@@ -10,7 +12,7 @@ use std::process::Stdio;
 use rustix::net::{
     SendAncillaryBuffer, SendAncillaryMessage, SendFlags, Shutdown, sendmsg, shutdown,
 };
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 use tokio::process;
@@ -18,7 +20,7 @@ use tokio::process;
 use crate::mark::{self, Mark};
 use crate::sweep::{Scope, Sweep};
 use crate::wire::{FRAME_BYTES, Frame, Launch, Report, Request};
-use crate::{Error, keeper, os};
+use crate::{Error, Sandbox, keeper, os};
 
 /// Dropping it hangs up, at which the keeper kills its tree and exits.
 pub(crate) struct Link {
@@ -33,22 +35,38 @@ pub(crate) struct Link {
     /// The job's process group, while its leader is known to run.
     group: Option<Pid>,
     sweep: Option<Sweep>,
+    /// If so, `process` is bubblewrap, and the keeper is its child.
+    is_confined: bool,
 }
 
 impl Link {
     pub(crate) fn start(mark: &Mark) -> io::Result<Link> {
+        let mut command = process::Command::new(os::own_executable()?);
+        command.arg0(OsStr::from_bytes(os::KEEPER_NAME.to_bytes()));
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        Link::connect(command, mark, false)
+    }
+
+    /// A keeper for one job.
+    pub(crate) fn start_in(sandbox: &Sandbox, mark: &Mark) -> io::Result<Link> {
+        let mut command = sandbox.wrapper();
+        // The executable's path may be hidden, or replaced by now, so it goes in as an open file.
+        command.arg("/proc/self/fd/1").stdout(File::open(os::own_executable()?)?);
+        // The job can read its keeper's environment.
+        command.env_clear().envs(env::vars_os().filter(|(name, _)| name == "LD_LIBRARY_PATH"));
+        command.stderr(Stdio::piped());
+        Link::connect(command, mark, true)
+    }
+
+    fn connect(mut command: process::Command, mark: &Mark, is_confined: bool) -> io::Result<Link> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let socket = UnixStream::from_std(ours)?;
-        let mut command = process::Command::new(os::own_executable()?);
         command
-            .arg0(OsStr::from_bytes(os::KEEPER_NAME.to_bytes()))
             .arg(keeper::ARGUMENT)
             .env(mark::VARIABLE, mark.value(0))
             .current_dir("/")
-            .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+            .stdin(OwnedFd::from(theirs));
         os::start_in_new_session(&mut command);
         let process = command.spawn()?;
         let pid = process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
@@ -61,7 +79,28 @@ impl Link {
             is_busy: false,
             group: None,
             sweep: None,
+            is_confined,
         })
+    }
+
+    pub(crate) fn is_confined(&self) -> bool {
+        self.is_confined
+    }
+
+    pub(crate) fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    /// What bubblewrap said, once its keeper has failed to take a job.
+    pub(crate) async fn complaint(&mut self) -> String {
+        let mut said = Vec::new();
+        if let Some(mut stderr) = self.process.stderr.take() {
+            let _ = tokio::time::timeout(keeper::PATIENCE, stderr.read_to_end(&mut said)).await;
+        }
+        match String::from_utf8_lossy(&said).trim().trim_start_matches("bwrap: ") {
+            "" => "it ended without saying why".into(),
+            said => said.replace('\n', " "),
+        }
     }
 
     pub(crate) fn is_busy(&self) -> bool {
@@ -158,13 +197,19 @@ impl Link {
         if !self.empty().await {
             self.sweep().await?;
         }
+        if self.is_confined {
+            // Bubblewrap exits after its keeper, which killing bubblewrap would leave an orphan.
+            let _ = shutdown(&self.socket, Shutdown::Both);
+            self.wake();
+            let _ = tokio::time::timeout(keeper::PATIENCE, self.process.wait()).await;
+        }
         self.process.kill().await.map_err(Error::io("end a keeper process"))
     }
 
     /// A job can stop its keeper, which would then answer nothing.
     fn wake(&self) {
         if self.process.id().is_some() {
-            let _ = kill_process(self.pid, Signal::CONT);
+            let _ = kill_process_group(self.pid, Signal::CONT);
         }
     }
 }

@@ -12,7 +12,9 @@ use crate::link::Link;
 use crate::mark::Mark;
 use crate::sweep::{Scope, Sweep};
 use crate::wire::{Launch, Report};
-use crate::{Child, Command, Error};
+use crate::{Child, Command, Error, Sandbox};
+
+const PIPES: &str = "make pipes for a program";
 
 /// Starts the programs of one run. Clones share their keepers.
 ///
@@ -33,20 +35,50 @@ impl Supervisor {
     /// Starts `command` in its own process group, with default signal handling, no terminal and no
     /// open file but its three pipes.
     pub async fn spawn(&self, mut command: Command) -> Result<Child, Error> {
-        let (input, max_line_bytes) = (mem::take(&mut command.stdin), command.max_line_bytes);
-        let mut launch = command.into_launch()?;
         let mut feeder = JoinSet::new();
+        let stdin = feed(mem::take(&mut command.stdin), &mut feeder).map_err(Error::io(PIPES))?;
+        self.start(command, stdin, feeder).await
+    }
+
+    /// Like [`spawn`](Supervisor::spawn), but the program's stdin is what the caller writes to the
+    /// returned pipe, until that is dropped. `command.stdin` is not used.
+    ///
+    /// Keep reading the child while writing, or each side may wait for the other.
+    pub async fn converse(&self, command: Command) -> Result<(Child, pipe::Sender), Error> {
+        let open = || -> io::Result<_> {
+            let (reader, writer) = io::pipe()?;
+            Ok((reader, pipe::Sender::from_owned_fd(writer.into())?))
+        };
+        let (reader, writer) = open().map_err(Error::io(PIPES))?;
+        Ok((self.start(command, reader.into(), JoinSet::new()).await?, writer))
+    }
+
+    async fn start(
+        &self,
+        command: Command,
+        stdin: OwnedFd,
+        feeder: JoinSet<()>,
+    ) -> Result<Child, Error> {
+        let max_line_bytes = command.max_line_bytes;
+        let sandbox = command.sandbox.clone();
+        let mut launch = command.into_launch()?;
         let pipes = || -> io::Result<_> {
-            let stdin = feed(input, &mut feeder)?;
             let (stdout, stdout_end) = Output::open(Stream::Stdout, max_line_bytes)?;
             let (stderr, stderr_end) = Output::open(Stream::Stderr, max_line_bytes)?;
             Ok(([stdout, stderr], [stdin, stdout_end, stderr_end]))
         };
-        let (outputs, stdio) = pipes().map_err(Error::io("make pipes for a program"))?;
-        let mut lease = self.hand_over(&mut launch, stdio).await?;
+        let (outputs, stdio) = pipes().map_err(Error::io(PIPES))?;
+        let mut lease = match &sandbox {
+            Some(sandbox) => self.hand_over_in(sandbox, &mut launch, stdio).await?,
+            None => self.hand_over(&mut launch, stdio).await?,
+        };
         let program = launch.program;
         match lease.link().report().await {
-            Some(Report::Started { pid }) => {
+            Some(Report::Started { mut pid }) => {
+                if sandbox.is_some_and(|sandbox| sandbox.has_own_pids()) {
+                    // Outside, that number means a stranger. The top of its tree stands for it.
+                    pid = lease.link().pid().as_raw_pid();
+                }
                 Ok(Child::new(program, pid.cast_unsigned(), lease, outputs, feeder))
             }
             Some(Report::Refused { errno }) => {
@@ -86,6 +118,21 @@ impl Supervisor {
         let mut lease = self.pool.lend(link);
         let is_accepted = lease.link().offer(launch, &stdio).await;
         is_accepted.then_some(lease).ok_or(Error::KeeperDidNotStart)
+    }
+
+    async fn hand_over_in(
+        &self,
+        sandbox: &Sandbox,
+        launch: &mut Launch,
+        stdio: [OwnedFd; 3],
+    ) -> Result<Lease, Error> {
+        let link = Link::start_in(sandbox, &self.mark)
+            .map_err(|cause| Error::Sandbox { complaint: cause.to_string() })?;
+        let mut lease = self.pool.lend(link);
+        if lease.link().offer(launch, &stdio).await {
+            return Ok(lease);
+        }
+        Err(Error::Sandbox { complaint: lease.link().complaint().await })
     }
 }
 

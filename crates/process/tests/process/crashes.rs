@@ -24,6 +24,9 @@ trials![
 
 const RUNTIME: &str = "--runtime";
 
+/// Begins a script that the runtime is to confine.
+pub const CONFINED: &str = "# confined\n";
+
 /// `--runtime MARK SCRIPT` sweeps, runs the script and prints its output.
 pub fn run_as_runtime_if_asked() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -32,8 +35,9 @@ pub fn run_as_runtime_if_asked() {
         block_on(async {
             let supervisor = Supervisor::new(mark);
             supervisor.sweep().await.unwrap();
-            let mut child =
-                supervisor.spawn(Command::shell(script, ".", environment())).await.unwrap();
+            let sandbox = script.starts_with(CONFINED).then(|| crate::sandbox::bare().into());
+            let command = Command { sandbox, ..Command::shell(script, ".", environment()) };
+            let mut child = supervisor.spawn(command).await.unwrap();
             print!("{}", drain(&mut child).await.text());
             child.finish().await.unwrap();
             supervisor.shutdown().await;
@@ -42,12 +46,12 @@ pub fn run_as_runtime_if_asked() {
     }
 }
 
-fn hanging_job() -> String {
+pub fn hanging_job() -> String {
     format!("{ESCAPEES} echo $PPID > new; mv new keeper; sleep 300")
 }
 
 /// Returns a runtime whose job is under way, and the pid of that job's keeper.
-async fn start_runtime(world: &World, script: &str) -> (process::Child, String) {
+pub async fn start_runtime(world: &World, script: &str) -> (process::Child, String) {
     let runtime = process::Command::new(std::env::current_exe().unwrap())
         .args([RUNTIME, &mark_of(world.dir()), script])
         .current_dir(world.dir())
@@ -63,7 +67,7 @@ async fn start_runtime(world: &World, script: &str) -> (process::Child, String) 
 }
 
 /// Kills both so that neither can clean up after the other.
-fn kill_runtime_and_keepers(mut runtime: process::Child, keepers: &[&str]) {
+pub fn kill_runtime_and_keepers(mut runtime: process::Child, keepers: &[&str]) {
     kill_process(Pid::from_child(&runtime), Signal::STOP).unwrap();
     keepers.iter().for_each(|keeper| signal(keeper, Signal::KILL));
     runtime.kill().unwrap();

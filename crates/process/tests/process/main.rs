@@ -11,6 +11,8 @@ macro_rules! trials {
 
 #[cfg(target_os = "linux")]
 mod crashes;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod spawning;
 mod streams;
 #[cfg(target_os = "linux")]
@@ -28,6 +30,8 @@ fn main() {
         trees::trials(),
         #[cfg(target_os = "linux")]
         crashes::trials(),
+        #[cfg(target_os = "linux")]
+        sandbox::where_possible(),
     ];
     let trials = modules.into_iter().flatten().collect();
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
