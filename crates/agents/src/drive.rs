@@ -170,7 +170,7 @@ pub fn silence(idle_timeout: Duration) -> Failure {
     Failure::retriable(FailureKind::Timeout, message)
 }
 
-fn process_failure(error: Error) -> Failure {
+pub fn process_failure(error: Error) -> Failure {
     let retriable = matches!(error, Error::KeeperLost { .. });
     Failure { retriable, ..Failure::fatal(FailureKind::Runtime, error.to_string()) }
 }

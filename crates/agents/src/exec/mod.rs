@@ -1,7 +1,7 @@
 //! Any program as an agent: the prompt on stdin, the reply on stdout.
 
-mod history;
-mod invocation;
+pub mod history;
+pub mod invocation;
 mod output;
 mod usage;
 mod watch;
@@ -110,7 +110,9 @@ impl Exec {
             (Some(Cut::Failed(failure)), _) => failure.into(),
             (_, Some(exit)) if exit != Exit::Code(0) => {
                 let message = output.stderr.after(format!("the agent ended with {exit}"));
-                Failure::retriable(FailureKind::Agent, message).into()
+                // Earlier lines may be its tools' output.
+                let resets_at_ms = message.lines().last().and_then(crate::limit::resets_at);
+                Failure { resets_at_ms, ..Failure::retriable(FailureKind::Agent, message) }.into()
             }
             _ => Ending::Success,
         };
