@@ -19,6 +19,29 @@ const PER_CALL: [&str; 8] = [
     "LANEWORK_USAGE",
 ];
 
+/// What any CLI needs in order to run, reach its API and find its login.
+#[rustfmt::skip]
+const BASIC: &[&str] = &[
+    "PATH", "HOME", "USER", "SHELL", "TMPDIR", "LANG", "LC_ALL", "DO_NOT_TRACK",
+    "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
+    "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+    "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",
+    "LOGNAME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS",
+];
+
+/// Whether a CLI that reads the variables in `own` sees `name` without `inherit_env`.
+pub fn is_needed(name: &str, own: &[&str]) -> bool {
+    matches(name, BASIC) || matches(name, own)
+}
+
+/// In `patterns`, a closing `*` stands for any ending.
+pub fn matches(name: &str, patterns: &[&str]) -> bool {
+    patterns.iter().any(|pattern| match pattern.strip_suffix('*') {
+        Some(prefix) => name.starts_with(prefix),
+        None => name == *pattern,
+    })
+}
+
 /// The runtime's variables that `inherits` allows, then the overlay, then the step's own.
 pub fn layered(
     host: &Host,

@@ -15,13 +15,27 @@ pub fn create_dir(dir: &Path) -> Result<(), Failure> {
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Failure> {
-    fs::write(path, content).map_err(cannot_write(path))
+    create(path).and_then(|mut file| file.write_all(content.as_ref())).map_err(cannot_write(path))
+}
+
+/// A confined agent could leave a link here, to have us write where it cannot.
+fn create(path: &Path) -> io::Result<File> {
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+    File::options().write(true).create(true).truncate(true).custom_flags(flags).open(path)
 }
 
 pub fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> Failure {
     move |cause| {
         Failure::fatal(FailureKind::Runtime, format!("cannot write {}: {cause}", path.display()))
     }
+}
+
+/// What a folder holds, in order, or nothing if it cannot be read.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
 }
 
 /// Opens a file that an agent could have replaced with a pipe or a device, without blocking on it.
@@ -55,7 +69,7 @@ impl Transcript {
     pub fn append(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         let file = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(File::create(&self.path).map_err(cannot_write(&self.path))?),
+            None => self.file.insert(create(&self.path).map_err(cannot_write(&self.path))?),
         };
         file.write_all(bytes).map_err(cannot_write(&self.path))
     }

@@ -117,7 +117,7 @@ pub struct Call {
     /// Private to this call, absolute, and not yet created.
     pub dir: PathBuf,
     pub env: BTreeMap<String, String>,
-    /// If false, Claude Code sees only the variables that it needs and only user-level settings.
+    /// If false, a CLI sees only the variables that it needs, and Claude Code only user settings.
     /// An `exec:` agent always sees every variable.
     pub inherit_env: bool,
     pub idle_timeout: Duration,

@@ -8,11 +8,15 @@ pub mod bounds;
 mod choice;
 pub mod classify;
 mod claude;
+mod cli;
+mod codex;
 pub mod drive;
 pub mod environment;
 mod exec;
 pub mod files;
+mod gemini;
 mod harness;
+pub mod limit;
 mod redact;
 mod rehearsal;
 pub mod spend;
@@ -21,6 +25,8 @@ pub mod typed;
 use std::sync::Arc;
 
 pub use choice::Choice;
+pub use cli::line;
+pub use exec::{history, invocation::Invocation};
 pub use harness::{
     Asks, Call, Continue, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report,
     TRANSCRIPT_FILE,
@@ -31,8 +37,10 @@ pub use redact::{REDACTED, Redactor};
 pub fn harness(choice: &Choice, host: Host) -> Result<Arc<dyn Harness>, NotReady> {
     Ok(match choice {
         Choice::Claude => Arc::new(claude::Claude { host }),
+        Choice::Codex => Arc::new(codex::Codex { host }),
+        Choice::Gemini => Arc::new(gemini::Gemini { host }),
         Choice::Exec(command) => Arc::new(exec::Exec::new(command, host)?),
-        Choice::Codex | Choice::Gemini | Choice::Api | Choice::Acp(_) => {
+        Choice::Api | Choice::Acp(_) => {
             return Err(NotReady::new(
                 format!("`{choice}` is not driven from this crate"),
                 "use the runtime's `harness`",

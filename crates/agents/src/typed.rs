@@ -2,6 +2,18 @@
 
 use serde_json::Value;
 
+pub use crate::claude::{tool_schema, unwrap_result};
+
+use crate::Call;
+
+/// The call's prompt, with [`instructions`] if it asks for a result.
+pub fn prompt(call: &Call) -> String {
+    match &call.result_schema {
+        Some(schema) => format!("{}\n\n{}", call.prompt, instructions(schema)),
+        None => call.prompt.clone(),
+    }
+}
+
 /// What to add to a prompt so that [`parse`] can read the answer.
 pub fn instructions(schema: &Value) -> String {
     format!(

@@ -6,26 +6,21 @@ use std::path::PathBuf;
 
 use lanework_models::Model;
 use lanework_process::{Command, find_program};
-use lanework_types::{Failure, FailureKind};
+use lanework_types::Failure;
 use serde_json::{Value, json};
 
+use super::PROGRAM;
+use crate::cli::mcp;
+use crate::cli::program::not_ready;
 use crate::environment::{self, Env, is_on};
 use crate::{Call, Continue, Host, NotReady, files};
 
 pub const BEDROCK: &str = "amazon-bedrock";
-pub const INSTALL: &str = "npm install -g @anthropic-ai/claude-code";
 const PROGRAM_VARIABLE: &str = "CLAUDE_PATH_TO_CLAUDE_EXECUTABLE";
 
-/// What the CLI sees without `inherit_env`. A closing `*` stands for any ending.
-#[rustfmt::skip]
-const NEEDED: &[&str] = &[
-    "PATH", "HOME", "USER", "SHELL", "TMPDIR", "LANG", "LC_ALL",
-    "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_*", "ANTHROPIC_*", "IS_SANDBOX", "DISABLE_*", "DO_NOT_TRACK",
-    "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
-    "http_proxy", "https_proxy", "all_proxy", "no_proxy",
-    "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",
-    "LOGNAME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS",
-];
+/// The CLI's own variables.
+const OWN: &[&str] =
+    &["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_*", "ANTHROPIC_*", "IS_SANDBOX", "DISABLE_*"];
 /// Each cloud's switch, and the variables that are passed only when it is on.
 const CLOUDS: [(&str, &[&str]); 3] = [
     ("CLAUDE_CODE_USE_BEDROCK", &["AWS_*"]),
@@ -59,7 +54,10 @@ pub fn program(host: &Host) -> Result<PathBuf, NotReady> {
         ),
         None => NotReady::new(
             "Claude Code is not installed: there is no `claude` on PATH",
-            format!("run `{INSTALL}`, set {PROGRAM_VARIABLE}, or try `--rehearse SCRIPT`"),
+            format!(
+                "run `{}`, set {PROGRAM_VARIABLE}, or try `--rehearse SCRIPT`",
+                PROGRAM.install()
+            ),
         ),
     })
 }
@@ -76,15 +74,9 @@ pub fn env(
     let bedrock_switch = on_bedrock.then(|| (CLOUDS[0].0.into(), "1".into()));
     switches.extend(bedrock_switch.clone());
     let clouds = CLOUDS.iter().filter(|(switch, _)| is_on(&switches, switch));
-    let needed: Vec<_> = clouds.flat_map(|(_, names)| *names).chain(NEEDED).collect();
-    let is_needed = |name: &str| {
-        needed.iter().any(|pattern| match pattern.strip_suffix('*') {
-            Some(prefix) => name.starts_with(prefix),
-            None => name == **pattern,
-        })
-    };
+    let own: Vec<_> = clouds.flat_map(|(_, names)| *names).chain(OWN).copied().collect();
     let mut env = environment::layered(host, step, |name| {
-        !OUTER_SESSION.contains(&name) && (inherit || is_needed(name))
+        !OUTER_SESSION.contains(&name) && (inherit || environment::is_needed(name, &own))
     });
     env.extend(bedrock_switch);
     if on_bedrock {
@@ -96,8 +88,7 @@ pub fn env(
 
 /// Creates the call's directory and the files that its command names.
 pub fn command(host: &Host, call: &Call) -> Result<Command, Failure> {
-    let program =
-        program(host).map_err(|error| Failure::fatal(FailureKind::Runtime, error.to_string()))?;
+    let program = program(host).map_err(not_ready)?;
     let mut env = env(host, &call.env, Some(&call.model), call.inherit_env);
     // The CLI's own ten retries take three minutes, unseen by the workflow's failure policy.
     env.entry("CLAUDE_CODE_MAX_RETRIES".into()).or_insert("2".into());
@@ -137,6 +128,15 @@ pub fn command(host: &Host, call: &Call) -> Result<Command, Failure> {
         files::write(&file, text)?;
         set("--append-system-prompt-file", &file);
     }
+    if !call.mcp.is_empty() {
+        let file = call.dir.join("mcp.json");
+        let servers = mcp::expandable(&call.mcp, &mut env);
+        for name in servers.keys() {
+            set("--allowedTools", &format!("mcp__{name}"));
+        }
+        files::write(&file, json!({ "mcpServers": servers }).to_string())?;
+        set("--mcp-config", &file);
+    }
     if let Some(schema) = &call.result_schema {
         set("--json-schema", &tool_schema(schema).to_string());
     }
@@ -159,7 +159,7 @@ fn model_name<'a>(host: &Host, model: &'a Model) -> &'a str {
     alias.filter(|_| !host.catalog.is_declared(model)).unwrap_or(&model.id)
 }
 
-fn tool_schema(schema: &Value) -> Value {
+pub fn tool_schema(schema: &Value) -> Value {
     let mut inner = schema.clone();
     let mut take = |key: &str| inner.as_object_mut()?.remove_entry(key);
     // The CLI's validator refuses a schema that names a dialect other than its own.

@@ -11,10 +11,7 @@ use lanework_models::{Catalog, Model, Price};
 use lanework_types::{Spend, Tokens, Usd};
 use serde_json::Value;
 
-use crate::spend::model_call;
-
-/// The reply assumed for a cut-off model call when no earlier one shows what is usual.
-const TYPICAL_OUTPUT_TOKENS: u64 = 500;
+use crate::spend::{TYPICAL_OUTPUT_TOKENS, estimate, model_call};
 
 /// The main conversation (the empty string), or a sub-agent, by the tool call that started it.
 pub type Thread = str;
@@ -234,10 +231,6 @@ impl Ledger {
         };
         self.prices.entry(name.to_owned()).or_insert_with(look_up).clone()
     }
-}
-
-fn estimate(cost: Option<Usd>) -> Spend {
-    Spend { estimated: cost.unwrap_or_default(), ..model_call(cost, Tokens::default()) }
 }
 
 const MESSAGE_COUNTS: [&str; 4] =

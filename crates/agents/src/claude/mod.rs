@@ -2,7 +2,6 @@
 
 mod launch;
 mod ledger;
-mod line;
 mod parser;
 mod preflight;
 mod session;
@@ -10,7 +9,6 @@ mod session;
 mod tests;
 mod verdict;
 
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::time::Duration;
 
@@ -20,15 +18,22 @@ use lanework_types::Spend;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+pub use self::launch::{tool_schema, unwrap_result};
 use self::parser::{Header, Parser};
 use self::session::Session;
+use crate::cli::events::Events;
+use crate::cli::program::Program;
 use crate::drive::Driver;
 use crate::redact::Redactor;
-use crate::{
-    Call, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report, TRANSCRIPT_FILE, files,
-};
+use crate::{Call, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report};
 
 const NAME: &str = "claude";
+const PROGRAM: Program = Program {
+    title: "Claude Code",
+    command: "claude",
+    package: "@anthropic-ai/claude-code",
+    tested_version: "2.1.358",
+};
 
 pub struct Claude {
     pub host: Host,
@@ -77,11 +82,9 @@ impl Harness for Claude {
     }
 
     fn recover_spend(&self, dir: &Path, model: &Model) -> Option<Spend> {
-        let transcript = files::open_regular(&dir.join(TRANSCRIPT_FILE)).ok()?;
-        let mut lines = BufReader::new(transcript).split(b'\n').map_while(Result::ok);
-        let header = serde_json::from_slice(&lines.next()?).ok()?;
+        let (header, events) = Events::replay(dir)?;
         let mut parser = Parser::new(header, self.host.catalog.clone(), model.clone());
-        for event in lines.filter_map(|line| line::parse(&line)) {
+        for event in events {
             parser.feed(&event, Duration::ZERO);
             parser.reports.clear();
         }

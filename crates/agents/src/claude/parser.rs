@@ -1,7 +1,4 @@
 //! Claude Code's `stream-json` events, as a pure fold: the same live and when replaying a transcript.
-//!
-//! Events are read as loose JSON, so that a field of an unexpected type in a later version of the
-//! CLI costs that field and not the event.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -17,12 +14,13 @@ use super::ledger::{Ledger, Thread};
 use super::verdict::Verdict;
 use crate::bounds::{self, activity_text, label};
 use crate::classify::{classify, is_context_overflow, is_unreachable};
+use crate::cli::{blocks, content_text, text};
 use crate::drive::Phase;
+use crate::spend::{CONTEXT_TOKENS, opening_tokens};
 use crate::{Call, Report};
 
 /// About the size of Claude Code's own system prompt and tool definitions.
 const BASE_PROMPT_TOKENS: u64 = 20_000;
-const BYTES_PER_TOKEN: usize = 4;
 /// The tool through which the model hands over a typed result.
 const RESULT_TOOL: &str = "StructuredOutput";
 
@@ -36,12 +34,8 @@ pub struct Header {
 
 impl Header {
     pub fn of(call: &Call) -> Header {
-        let earlier = call.conversation.earlier();
-        let history = earlier.and_then(|earlier| earlier.memo["context_tokens"].as_u64());
-        let bytes = call.prompt.len() + call.system_prompt.as_ref().map_or(0, String::len);
-        let prompts = (bytes / BYTES_PER_TOKEN) as u64;
-        let opening_tokens = history.unwrap_or(BASE_PROMPT_TOKENS).saturating_add(prompts);
-        Header { is_fresh: earlier.is_none(), opening_tokens }
+        let opening_tokens = opening_tokens(call, BASE_PROMPT_TOKENS);
+        Header { is_fresh: call.conversation.earlier().is_none(), opening_tokens }
     }
 }
 
@@ -90,7 +84,7 @@ impl Parser {
     }
 
     pub fn conversation(&self) -> Option<Conversation> {
-        let memo = self.ledger.context_tokens().map(|tokens| json!({ "context_tokens": tokens }));
+        let memo = self.ledger.context_tokens().map(|tokens| json!({ CONTEXT_TOKENS: tokens }));
         Some(Conversation {
             harness: super::NAME.into(),
             id: self.session.clone()?,
@@ -134,6 +128,13 @@ impl Parser {
                 self.session = event["session_id"].as_str().map(label);
                 self.can_renew_credentials =
                     matches!(text(&event["apiKeySource"]), "none" | "apiKeyHelper");
+                for server in
+                    blocks(&event["mcp_servers"]).iter().filter(|it| it["status"] == "failed")
+                {
+                    let name = label(text(&server["name"]));
+                    self.reports
+                        .push(bounds::notice(&format!("the MCP server `{name}` did not start")));
+                }
                 let pid = self.pid;
                 let started = |conversation| Report::Started { conversation, pid };
                 self.reports.extend(self.conversation().map(started));
@@ -268,18 +269,4 @@ impl Parser {
             self.verdict = Some(verdict);
         }
     }
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn blocks(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Content is a string or a list of blocks.
-fn content_text(content: &Value) -> String {
-    let parts = blocks(content).iter().map(|block| &block["text"]).chain([content]);
-    parts.filter_map(Value::as_str).collect::<Vec<_>>().join("\n")
 }

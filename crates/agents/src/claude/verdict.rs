@@ -3,9 +3,9 @@
 use lanework_types::{Failure, FailureKind};
 use serde_json::Value;
 
-use super::parser::{blocks, text};
 use crate::bounds;
 use crate::classify::{classify, is_context_overflow};
+use crate::cli::{blocks, text};
 
 const OVERFLOW_REASONS: [&str; 3] = ["prompt_too_long", "blocking_limit", "rapid_refill_breaker"];
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use lanework_agents::{Call, Ending};
 use lanework_types::FailureKind;
 
-use crate::world::{DUMMY_KEY, STRAY, World, is_spend};
+use lanework_conformance::{DUMMY_KEY, STRAY, World, is_spend};
 
 trials! {
     answer_then_sleep_is_taken,

@@ -4,7 +4,7 @@ use lanework_agents::{Call, Choice, Ending, Report};
 use lanework_types::{Exit, FailureKind};
 use serde_json::json;
 
-use crate::world::{DUMMY_KEY, STRAY, World, is_spend};
+use lanework_conformance::{DUMMY_KEY, STRAY, World, is_spend};
 
 trials! {
     gets_its_prompts_and_variables,

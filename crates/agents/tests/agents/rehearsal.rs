@@ -5,7 +5,7 @@ use lanework_agents::{Call, Choice, Ending};
 use lanework_types::{Activity, FailureKind};
 use serde_json::json;
 
-use crate::world::World;
+use lanework_conformance::World;
 
 trials! {
     the_first_entry_that_fits_plays,

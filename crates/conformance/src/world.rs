@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lanework_agents::{
-    Call, Choice, Continue, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report,
+    Asks, Call, Choice, Continue, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report,
     TRANSCRIPT_FILE, harness,
 };
 use lanework_process::Supervisor;
@@ -23,9 +23,14 @@ use tokio_util::sync::CancellationToken;
 pub const HAIKU: &str = "anthropic/claude-haiku-4-5";
 pub const DUMMY_KEY: &str = "dummy-key-0123456789";
 
+type Make = fn(&Choice, Host) -> Result<Arc<dyn Harness>, NotReady>;
+
 pub struct World {
     pub host: Host,
     pub choice: Choice,
+    pub model: &'static str,
+    /// Makes the harness for `choice`.
+    pub make: Make,
     calls: Cell<u32>,
     _root: TempDir,
 }
@@ -39,7 +44,7 @@ pub struct Played {
 }
 
 impl World {
-    pub fn new() -> World {
+    pub(crate) fn new() -> World {
         let root = TempDir::new().unwrap();
         let cwd = root.path().canonicalize().unwrap();
         let mut env = BTreeMap::from([("PATH".into(), OsString::from("/usr/bin:/bin"))]);
@@ -49,7 +54,14 @@ impl World {
         }
         let supervisor = Supervisor::new(&cwd.to_string_lossy());
         let host = Host { supervisor, catalog: Arc::default(), env, overlay: Vec::new(), cwd };
-        World { host, choice: Choice::Claude, calls: Cell::new(0), _root: root }
+        World {
+            host,
+            choice: Choice::Claude,
+            model: HAIKU,
+            make: harness,
+            calls: Cell::new(0),
+            _root: root,
+        }
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -61,6 +73,7 @@ impl World {
     }
 
     pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
         fs::write(self.path(relative), content).unwrap();
     }
 
@@ -81,7 +94,7 @@ impl World {
             step: "review#2".into(),
             role: "reviewer".into(),
             number: 1,
-            model: self.host.catalog.resolve(HAIKU).unwrap(),
+            model: self.host.catalog.resolve(self.model).unwrap(),
             effort: None,
             prompt: prompt.into(),
             system_prompt: None,
@@ -103,17 +116,16 @@ impl World {
     }
 
     pub fn harness(&self) -> Result<Arc<dyn Harness>, NotReady> {
-        harness(&self.choice, self.host.clone())
+        (self.make)(&self.choice, self.host.clone())
     }
 
     pub async fn preflight(&self, call: &Call) -> Result<Readiness, NotReady> {
-        let need = Need {
-            step: &call.step,
-            role: &call.role,
-            model: &call.model,
-            env: &call.env,
-            asks: Default::default(),
-        };
+        self.preflight_asking(call, Asks::default()).await
+    }
+
+    pub async fn preflight_asking(&self, call: &Call, asks: Asks) -> Result<Readiness, NotReady> {
+        let need =
+            Need { step: &call.step, role: &call.role, model: &call.model, env: &call.env, asks };
         self.harness()?.preflight(&[need]).await
     }
 
@@ -126,14 +138,38 @@ impl World {
     }
 
     /// Runs `call`, and cancels it at the first report that `is_enough`.
-    pub async fn run_until(
+    pub async fn run_until(&self, call: Call, is_enough: impl FnMut(&Report) -> bool) -> Played {
+        self.play(call, is_enough, &CancellationToken::new()).await
+    }
+
+    /// Runs `call`, and cancels it once the agent has made `file`.
+    pub async fn run_until_exists(&self, call: Call, file: &str) -> Played {
+        let cancel = CancellationToken::new();
+        let watch = async {
+            self.appears(file).await;
+            cancel.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            played = self.play(call, |_| false, &cancel) => played,
+            never = watch => never,
+        }
+    }
+
+    pub async fn appears(&self, file: &str) {
+        while !self.path(file).exists() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
+    async fn play(
         &self,
         call: Call,
         mut is_enough: impl FnMut(&Report) -> bool,
+        cancel: &CancellationToken,
     ) -> Played {
         let (harness, dir, model) = (self.harness().unwrap(), call.dir.clone(), call.model.clone());
         let (sender, mut receiver) = mpsc::channel(4);
-        let cancel = CancellationToken::new();
         let mut reports = Vec::new();
         let listen = async {
             while let Some(report) = receiver.recv().await {

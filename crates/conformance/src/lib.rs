@@ -1,0 +1,35 @@
+//! A scratch world in which to call any harness. The suite itself is in `tests/conformance`.
+
+mod world;
+
+use std::time::Duration;
+
+use libtest_mimic::Trial;
+pub use world::{DUMMY_KEY, HAIKU, Played, STRAY, World, is_spend};
+
+/// Only a hang takes this long.
+const DEADLINE: Duration = Duration::from_secs(300);
+
+/// A test that gets a world of its own. Its binary's `main` must be able to run as a keeper.
+pub fn trial(name: String, test: impl AsyncFnOnce(&mut World) + Send + 'static) -> Trial {
+    Trial::test(name, move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(async {
+            let mut world = World::new();
+            tokio::time::timeout(DEADLINE, test(&mut world)).await?;
+            world.host.supervisor.shutdown().await;
+            Ok(())
+        })
+    })
+}
+
+/// Defines `trials()`, for the module's tests, each an `async fn(&mut World)`.
+#[macro_export]
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        pub fn trials() -> Vec<libtest_mimic::Trial> {
+            let module = module_path!().rsplit("::").next().unwrap();
+            vec![$($crate::trial(format!("{module}::{}", stringify!($test)), $test)),*]
+        }
+    };
+}
