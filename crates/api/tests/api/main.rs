@@ -1,0 +1,49 @@
+//! The agent against the scripted model. The test binary is its own keeper, so it has its own `main`.
+
+/// The module's tests, each an `async fn(&mut World)` that is run on each of the `wires`.
+macro_rules! trials {
+    ($($test:ident on $wires:expr),* $(,)?) => {
+        pub fn trials() -> Vec<libtest_mimic::Trial> {
+            let mut trials = Vec::new();
+            $(trials.extend($wires.map(|wire| crate::trial(stringify!($test), wire, $test)));)*
+            trials
+        }
+    };
+}
+
+mod conversation;
+mod faults;
+mod question;
+mod world;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use libtest_mimic::{Arguments, Trial};
+use world::{Wire, World};
+
+/// Only a hang takes this long.
+const DEADLINE: Duration = Duration::from_secs(120);
+
+fn main() -> ExitCode {
+    lanework_process::run_as_keeper_if_asked();
+    let lacks_python = world::python().is_none();
+    if lacks_python {
+        eprintln!("These tests are ignored: the scripted model needs python3.");
+    }
+    let trials = [conversation::trials(), faults::trials(), question::trials()];
+    let trials = trials.into_iter().flatten().map(|trial| trial.with_ignored_flag(lacks_python));
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
+
+fn trial(name: &str, wire: Wire, test: impl AsyncFnOnce(&mut World) + Send + 'static) -> Trial {
+    Trial::test(format!("{name}::{}", wire.name), move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(async {
+            let mut world = World::new(wire);
+            tokio::time::timeout(DEADLINE, test(&mut world)).await?;
+            world.host.supervisor.shutdown().await;
+            Ok(())
+        })
+    })
+}
