@@ -17,7 +17,7 @@ const CLASSES: &[(FailureKind, bool, &[&str])] = {
     &[
         // These come with a 429 or a 403, yet no retry within the hour can help.
         (Billing, false, &[
-            "hit your+limit+resets", "session limit", "weekly limit", "account+disabled",
+            "hit your+limit+resets", "hour limit+resets", "session limit", "weekly limit", "account+disabled",
             "account+suspended", "account+deactivated", "organization+disabled", "administrator+disabled",
         ]),
         (RateLimit, true, &["rate limit", "rate_limit", "rate-limit", "not your usage limit"]),
@@ -67,7 +67,8 @@ pub fn classify(error: &str, started: bool) -> Failure {
         retriable,
         message: excerpt(error.trim(), MESSAGE_CHARS).into_owned(),
         retry_after_ms: if retriable { retry_hint(&text) } else { None },
-        resets_at_ms: None,
+        resets_at_ms: crate::limit::resets_at(error)
+            .filter(|_| matches!(kind, FailureKind::Billing | FailureKind::RateLimit)),
     }
 }
 
@@ -79,6 +80,7 @@ pub fn is_context_overflow(error: &str) -> bool {
         "context_length_exceeded",
         "maximum context length",
         "exceeded the+output token maximum",
+        "input token count+exceeds",
     ]
     .iter()
     .any(|phrase| mentions(&text, phrase))

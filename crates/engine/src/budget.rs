@@ -173,7 +173,14 @@ impl State {
         let step = self.step(node).filter(|step| !matches!(step.kind, StepKind::Ask(_)))?;
         let limit_ms = step.timeout_ms?;
         let since_ms = match has_attempts(step) {
-            true => node.work.attempt.as_ref().filter(|attempt| !attempt.ended)?.started.clock_ms,
+            true => {
+                let attempt = node
+                    .work
+                    .attempt
+                    .as_ref()
+                    .filter(|it| !it.ended && it.held_since_ms.is_none())?;
+                attempt.started.clock_ms + attempt.held_ms
+            }
             false => node.timer_ms,
         };
         Some((limit_ms, since_ms.saturating_add(limit_ms)))

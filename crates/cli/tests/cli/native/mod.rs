@@ -5,6 +5,7 @@ mod kills;
 mod kinds;
 mod limits;
 mod merging;
+mod outages;
 mod questions;
 mod readers;
 mod settings;
