@@ -22,7 +22,7 @@ impl<'a> Spelling<'a> {
             None => (None, rest),
         };
         let trusted = forced
-            || provider.as_deref() == Some("openrouter")
+            || matches!(provider.as_deref(), Some("openrouter" | "ollama"))
             || (provider.as_deref() == Some(BEDROCK) && name.starts_with("arn:"));
         Spelling { provider, name, trusted }
     }

@@ -1,6 +1,6 @@
 //! `check`, and Hankweave's `--validate`.
 
-use lanework_agents::Choice;
+use lanework_agents::{Choice, Readiness};
 use lanework_runtime::{Checked, Error, Flags, Request, Surroundings};
 use lanework_workflow::{Diagnostics, Overrides};
 use serde_json::json;
@@ -11,7 +11,7 @@ use crate::show::{self, outline};
 
 pub async fn check(around: &Surroundings, args: CheckArgs) -> Result<Exit, Error> {
     let flags = Flags {
-        agent: args.rehearse.map(|script| Choice::Rehearse(around.cwd.join(script))),
+        agent: args.rehearse.map(|script| Choice::Rehearse(around.cwd.join(script))).or(args.agent),
         overrides: Overrides {
             model: args.model,
             inputs: args.inputs.set.into_iter().collect(),
@@ -26,8 +26,8 @@ pub async fn check(around: &Surroundings, args: CheckArgs) -> Result<Exit, Error
     }
     match checked {
         Ok(Checked { agent: Some(Err(error)), .. }) => Err(error),
-        Ok(Checked { loaded, .. }) => Ok(as_json(&loaded.warnings)),
-        Err(Error::Invalid(problems)) => Ok(as_json(&problems)),
+        Ok(Checked { loaded, agent }) => Ok(as_json(&loaded.warnings, agent.and_then(Result::ok))),
+        Err(Error::Invalid(problems)) => Ok(as_json(&problems, None)),
         Err(error) => Err(error),
     }
 }
@@ -47,8 +47,9 @@ fn report(Checked { loaded, agent }: Checked) -> Result<Exit, Error> {
     Ok(Exit::Done)
 }
 
-fn as_json(problems: &Diagnostics) -> Exit {
+fn as_json(problems: &Diagnostics, agent: Option<Readiness>) -> Exit {
     let ok = problems.error_count() == 0;
-    show::json(&json!({ "ok": ok, "problems": problems }));
+    let agent = agent.map(|it| json!({ "summary": it.summary, "notes": it.warnings }));
+    show::json(&json!({ "ok": ok, "problems": problems, "agent": agent }));
     if ok { Exit::Done } else { Exit::Failed }
 }

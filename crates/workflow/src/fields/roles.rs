@@ -10,6 +10,8 @@ use crate::wording::{quote, suggest};
 
 pub(crate) const EFFORTS: &[&str] = &["low", "medium", "high", "xhigh", "max"];
 
+pub(crate) const HARNESSES: &[&str] = &["claude", "codex", "gemini", "api"];
+
 const BUILT_IN: &[(&str, &str, Option<&str>)] = &[
     ("scope", "opus", None),
     ("researcher", "sonnet", None),
@@ -31,17 +33,19 @@ pub(crate) struct Role {
     pub(crate) model: Option<Named>,
     pub(crate) effort: Option<&'static str>,
     pub(crate) harness: Option<String>,
+    pub(crate) fallback: Option<Vec<(Named, Option<String>)>>,
 }
 
 pub(crate) type Roles = BTreeMap<String, Role>;
 
 impl Role {
-    /// The `model`, `effort` and `harness` of a role or a step.
+    /// The `model`, `effort`, `harness` and `fallback` of a role or a step.
     pub(crate) fn read(object: &Object) -> Role {
         Role {
             model: object.read("model", models::name),
             effort: object.read("effort", |field| field.word(EFFORTS)),
             harness: object.read("harness", harness),
+            fallback: object.get("fallback").map(fallbacks),
         }
     }
 
@@ -49,7 +53,7 @@ impl Role {
     pub(crate) fn built_in(name: &str, site: Site) -> Option<Role> {
         let (_, model, effort) = BUILT_IN.iter().find(|(known, ..)| *known == name)?;
         let model = Some(Named { name: (*model).to_owned(), site });
-        Some(Role { model, effort: *effort, harness: None })
+        Some(Role { model, effort: *effort, ..Role::default() })
     }
 
     /// Each setting of `upper` replaces this role's.
@@ -58,6 +62,7 @@ impl Role {
             model: upper.model.or(self.model),
             effort: upper.effort.or(self.effort),
             harness: upper.harness.or(self.harness),
+            fallback: upper.fallback.or(self.fallback),
         }
     }
 }
@@ -72,7 +77,7 @@ pub(crate) fn declare(field: Field, roles: &mut Roles) {
         let role = match member.field.value() {
             Value::Text(_) => Some(Role { model: models::name(member.field), ..Role::default() }),
             Value::Object(_) => {
-                let shape = Shape::strict(&["model", "effort", "harness"]);
+                let shape = Shape::strict(&["model", "effort", "harness", "fallback"]);
                 member.field.object(shape).as_ref().map(Role::read)
             }
             _ => member.field.mismatch("a model or an object", "write a model, such as `opus`"),
@@ -82,21 +87,32 @@ pub(crate) fn declare(field: Field, roles: &mut Roles) {
     }
 }
 
+/// One model, or a list of models and `{model, harness}` objects.
+fn fallbacks(field: Field) -> Vec<(Named, Option<String>)> {
+    let one = |item: Field| match item.value() {
+        Value::Object(_) => {
+            let object = item.object(Shape::strict(&["model", "harness"]))?;
+            let harness = object.read("harness", harness);
+            Some((models::name(object.require("model", "\"gpt-sol\"")?)?, harness))
+        }
+        _ => Some((models::name(item)?, None)),
+    };
+    let items = if let Value::Array(_) = field.value() { field.items() } else { vec![field] };
+    items.into_iter().filter_map(one).collect()
+}
+
 fn harness(field: Field) -> Option<String> {
     let written = process::passable(field, field.text()?, 0)?;
     match written.split_once(':').unwrap_or((written, "")) {
-        _ if written == "claude" => Some(written.to_owned()),
-        ("exec", command) if command.trim().is_empty() => {
-            field.reject("the `exec` harness has no command", "write `exec:COMMAND`")
-        }
-        ("exec", _) => Some(written.to_owned()),
-        (name @ ("codex" | "gemini" | "api" | "acp"), _) => field.reject(
-            format!("the `{name}` harness is not in this release"),
-            "use `claude` or `exec:COMMAND`",
+        _ if HARNESSES.contains(&written) => Some(written.to_owned()),
+        (kind @ ("exec" | "acp"), command) if command.trim().is_empty() => field.reject(
+            format!("the `{kind}` harness has no command"),
+            format!("write `{kind}:COMMAND`"),
         ),
+        ("exec" | "acp", _) => Some(written.to_owned()),
         _ => field.reject(
             format!("unknown harness {}", quote(written)),
-            suggest(written, ["claude", "exec:COMMAND"]),
+            suggest(written, HARNESSES.iter().copied().chain(["acp:COMMAND", "exec:COMMAND"])),
         ),
     }
 }

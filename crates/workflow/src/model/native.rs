@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use lanework_models::Model;
+use lanework_types::McpServer;
 use serde::{Deserialize, Serialize};
 
 use super::{PullRequest, Step};
@@ -80,6 +82,31 @@ pub struct AgentExtras {
     pub continues: Option<String>,
     /// Set over the step's literal `env`.
     pub env: BTreeMap<String, Template>,
+    /// The models to move down when the step's own is at a limit or out of service.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fallback: Vec<Fallback>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub mcp: BTreeMap<String, McpServer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fallback {
+    pub model: Model,
+    pub harness: Option<String>,
+}
+
+/// A model that a step can run on, and what runs it.
+#[derive(Clone, Copy, Debug)]
+pub struct Casting<'a> {
+    pub model: &'a Model,
+    pub harness: &'a Option<String>,
+}
+
+impl Casting<'_> {
+    /// Names whoever pays, since a usage limit is theirs and not one step's.
+    pub fn account(&self) -> String {
+        format!("{} at {}", self.harness.as_deref().unwrap_or("an agent"), self.model.provider)
+    }
 }
 
 /// Which files a reader is given.

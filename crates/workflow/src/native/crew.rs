@@ -77,7 +77,7 @@ impl File<'_, '_> {
         let env = step.read("env", |field| self.env(field, At::Start(index))).unwrap_or_default();
         let retry = fields::retry(fields::retry_config(&step).as_ref(), DEFAULT_RETRIES);
         let timeout_ms = step.read("timeout", budget::milliseconds);
-        let shared = fields::agent::read(&step, within.repeats, &self.loader.context);
+        let shared = fields::agent::read(&step, within.repeats, true, &self.loader.context);
         let agent = AgentStep {
             model: model?,
             prompt: Brief::Template(prompt?),
@@ -93,6 +93,8 @@ impl File<'_, '_> {
             idle_timeout_seconds: shared.idle_timeout_seconds,
             extras: AgentExtras {
                 role: Some(name.to_owned()),
+                fallback: self.fallback(&settings),
+                mcp: step.read("mcp", fields::mcp::servers).unwrap_or_default(),
                 harness: settings.harness,
                 effort: settings.effort.map(str::to_owned),
                 access: if role.builds() { Access::Write } else { Access::Read },

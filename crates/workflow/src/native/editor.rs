@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::keys::{self, Key, Kind, MARKERS};
 use super::{WORKSPACES, inputs, leaves, tasks};
-use crate::fields::roles::EFFORTS;
+use crate::fields::roles::{EFFORTS, HARNESSES};
 use crate::limits::{MAX_ITERATIONS, MAX_LANES, MAX_ROUNDS};
 
 /// The JSON Schema of a native workflow file.
@@ -95,7 +95,7 @@ fn words() -> Value {
         "inputType": one_of(inputs::TYPES),
         "stopAs": one_of(leaves::STOPS),
         "effort": { "enum": EFFORTS },
-        "harness": { "anyOf": [{ "enum": ["claude"] }, { "type": "string", "pattern": "^exec:" }] },
+        "harness": { "anyOf": [{ "enum": HARNESSES }, { "type": "string", "pattern": "^(exec|acp):" }] },
         "access": { "enum": ["read", "write"] },
         "onFailure": { "enum": ["abort", "retry", "ignore"] },
         "onExceeded": { "enum": ["complete", "fail"] },
@@ -122,7 +122,9 @@ fn parts() -> Value {
     let some_of = |kind: Kind, names: &[&str]| {
         properties(kind.keys().iter().filter(|key| names.contains(&key.name)))
     };
-    let role = closed(some_of(Kind::Agent, &["model", "effort", "harness"]), &[]);
+    let role = closed(some_of(Kind::Agent, &["model", "effort", "harness", "fallback"]), &[]);
+    let other = json!({ "anyOf": [to("text"), closed(some_of(Kind::Agent, &["model", "harness"]), &["model"])] });
+    let server = json!({ "command": to("text"), "args": { "type": "array", "items": to("scalar") }, "env": to("env") });
     let mut write = some_of(Kind::Write, &["text", "append"]);
     write["path"] = described("The file to write. A template.", "scalar");
     let mut stop = some_of(Kind::Stop, &["message"]);
@@ -140,6 +142,8 @@ fn parts() -> Value {
             },
         },
         "roles": { "type": "object", "additionalProperties": { "anyOf": [to("text"), role] } },
+        "fallback": { "anyOf": [other, { "type": "array", "items": other }] },
+        "mcp": { "type": "object", "additionalProperties": closed(server, &["command"]) },
         "textOrFile": { "anyOf": [to("scalar"), closed(file, &["file"])] },
         "write": { "anyOf": [to("scalar"), closed(write, &["path"])] },
         "stop": { "anyOf": [to("stopAs"), closed(stop, &["as"])] },

@@ -119,7 +119,9 @@ const AGENT: &[Key] = keys![
     "role" text "Supplies the model, effort and harness. By default the step's id.",
     "model" text "Such as `sonnet`, or `provider/model`.",
     "effort" effort "How hard the model thinks.",
-    "harness" harness "The agent program: `claude` or `exec:COMMAND`.",
+    "harness" harness "The agent program: `claude`, `codex`, `gemini`, `api`, `acp:COMMAND` or `exec:COMMAND`.",
+    "fallback" fallback "The models to move down when this one is at a usage limit or out of service.",
+    "mcp" mcp "MCP servers for the agent, by name: each a `command`, with `args` and `env`.",
     "access" access "A reader works in a private copy, and its edits are discarded.",
     "at" scalar "For a reader: the git revision that it sees. A template.",
     "sees" texts "For a reader: globs of the only files that it sees. Templates.",
@@ -268,7 +270,7 @@ const MEMBER: &[Key] = keys![
 
 /// The keys of a role in a `tasks` step.
 pub(super) fn member() -> impl Iterator<Item = &'static Key> {
-    const SHARED: &str = "model effort harness env budget appendSystemPromptFile appendSystemPromptText shimIdleTimeout";
+    const SHARED: &str = "model effort harness fallback mcp env budget appendSystemPromptFile appendSystemPromptText shimIdleTimeout";
     MEMBER.iter().chain(AGENT.iter().filter(|key| SHARED.split(' ').any(|name| name == key.name)))
 }
 
