@@ -195,7 +195,10 @@ impl Client<'_> {
                 self.wire.answer(answer)?;
             }
         }
-        self.ledger.set_in_tool(self.tools.any_running());
+        // No model call follows a tool that our cancel ended.
+        if self.stage == Stage::Prompted {
+            self.ledger.set_in_tool(self.tools.any_running());
+        }
         Ok(None)
     }
 

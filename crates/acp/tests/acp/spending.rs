@@ -63,7 +63,10 @@ async fn silence_about_usage_is_never_free(w: &mut World) {
 }
 
 async fn a_crash_or_a_cancel_leaves_an_estimate(w: &mut World) {
-    w.on_prompt(json!([used(100_000, None), tool("t", "execute")]));
+    w.script(json!({
+        "session/prompt": [used(100_000, None), tool("t", "execute")],
+        "session/cancel": [tool_done("t"), stop("cancelled")],
+    }));
     let played = w.cancel_at(w.call("go"), is_tool_use).await;
     let spend = played.reply.spend;
     assert_eq!(played.reply.ending, Ending::Cancelled);
