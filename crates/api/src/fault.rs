@@ -1,4 +1,4 @@
-//! Why a request to a model failed, and whether it may have been paid for.
+//! Why a request to a model failed, whether it may have been paid for, and whether to try again.
 
 use std::error::Error;
 use std::iter::successors;
@@ -19,12 +19,15 @@ use crate::provider::Route;
 
 pub const CUT: &str = "the model's reply was cut off before its end";
 
-/// How servers that no agent CLI talks to say that a conversation is too long.
-const OVERFLOWS: [&str; 7] = [
+const RETRIES: u32 = 2;
+/// A longer wait is the engine's, which survives a restart.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// More ways for a server to say that a conversation is too long.
+const OVERFLOWS: [&str; 6] = [
     "context window",
     "context size",
     "context length",
-    "exceeds the maximum number of tokens",
     "exceeded model token limit",
     "reduce the length of the messages",
     "request_too_large",
@@ -97,6 +100,27 @@ pub fn of_stop(stop: Option<&StopReason>) -> Result<(), Failure> {
         }
         _ => Ok(()),
     }
+}
+
+/// Only a server knows which efforts its model takes, if any.
+pub fn is_about_effort(failure: &Failure) -> bool {
+    let message = failure.message.to_lowercase();
+    failure.kind == FailureKind::Request
+        && ["effort", "thinking", "reasoning"].iter().any(|word| message.contains(word))
+}
+
+/// How long to wait before trying again, if a short wait could help.
+pub fn backoff(failure: &Failure, retries: u32) -> Option<Duration> {
+    let is_lasting = failure.resets_at_ms.is_some() && failure.retry_after_ms.is_none();
+    if !failure.retriable
+        || is_lasting
+        || failure.kind == FailureKind::Timeout
+        || retries >= RETRIES
+    {
+        return None;
+    }
+    let wait = Duration::from_millis(failure.retry_after_ms.unwrap_or(1000 << retries));
+    (wait <= LONGEST_WAIT).then(|| wait.mul_f64(1.0 + fastrand::f64() / 4.0))
 }
 
 /// What lies under `error`, whose own text would give away the URL.

@@ -13,9 +13,6 @@ const DEFAULT_TURNS: u32 = 300;
 pub fn check(host: &Host, needs: &[Need<'_>]) -> Result<Readiness, NotReady> {
     let (mut servers, mut warnings) = (BTreeSet::new(), BTreeSet::new());
     for need in needs {
-        if need.asks.mcp {
-            return Err(no_mcp(need.step));
-        }
         let env = environment::layered(host, need.env, |_| true);
         turn_cap(&env)?;
         let route = Route::of(need.model, &env).map_err(|NotReady { problem, fix }| {
@@ -39,13 +36,6 @@ pub fn check(host: &Host, needs: &[Need<'_>]) -> Result<Readiness, NotReady> {
         servers => format!("the built-in api agent: {servers}"),
     };
     Ok(Readiness { summary, warnings: warnings.into_iter().collect() })
-}
-
-pub fn no_mcp(step: &str) -> NotReady {
-    NotReady::new(
-        format!("step `{step}` has MCP servers, which the `api` agent cannot use"),
-        "give the step another `harness`, such as `claude`, or remove its `mcp`",
-    )
 }
 
 /// The most replies that a model may give to one prompt.

@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 use genai::chat::{ChatMessage, ChatRequest, ContentPart, StopReason, ToolCall, ToolResponse};
 use lanework_agents::bounds::{self, activity_text, label};
 use lanework_agents::drive::{Driver, send};
-use lanework_agents::{
-    Call, Continue, Ending, Host, NotReady, Redactor, Reply, Report, environment, typed,
-};
+use lanework_agents::environment::{self, Env};
+use lanework_agents::{Call, Continue, Ending, Host, NotReady, Redactor, Reply, Report, typed};
 use lanework_types::{Activity, Conversation, Failure, FailureKind};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -24,9 +23,6 @@ use crate::tools::{self, Toolbox, result};
 use crate::transcript::{self, Entry, Transcript};
 use crate::{NAME, fault};
 
-const RETRIES: u32 = 2;
-/// A longer wait is the engine's, which survives a restart.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// How long the engine may take to learn that the budget is spent.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -56,14 +52,11 @@ impl<'a> Session<'a> {
         cancel: &'a CancellationToken,
     ) -> Result<Session<'a>, Failure> {
         let unready = |kind| move |problem: NotReady| Failure::fatal(kind, problem.to_string());
-        if !call.mcp.is_empty() {
-            return Err(unready(FailureKind::Request)(preflight::no_mcp(&call.step)));
-        }
         let env = environment::layered(host, &call.env, |_| true);
-        let redactor = Redactor::of([&host.env, &env]);
+        let redactor = redactor(host, call, &env);
         let route = Route::of(&call.model, &env).map_err(unready(FailureKind::Auth))?;
-        let mut shell_env = env.clone();
-        route.withhold_keys(&mut shell_env);
+        let mut tool_env = env.clone();
+        route.withhold_keys(&mut tool_env);
         let id = match &call.conversation {
             Continue::Resume(earlier) => earlier.id.clone(),
             _ => format!("api-{:016x}", fastrand::u64(..)),
@@ -80,7 +73,7 @@ impl<'a> Session<'a> {
                 idle_timeout: call.idle_timeout,
                 ..Settings::default()
             },
-            toolbox: Toolbox::new(call, shell_env, redactor.clone())?,
+            toolbox: Toolbox::new(call, tool_env, redactor.clone())?,
             turn_cap: preflight::turn_cap(&env).map_err(unready(FailureKind::Runtime))?,
             conversation: Conversation {
                 harness: NAME.into(),
@@ -96,7 +89,8 @@ impl<'a> Session<'a> {
     }
 
     pub async fn run(mut self) -> Reply {
-        let ending = self.converse().await.err().unwrap_or(Ending::Success);
+        let ended = self.converse().await;
+        let ending = self.toolbox.close().await.and(ended).err().unwrap_or(Ending::Success);
         Reply { ending, spend: self.meter.total, ..self.reply }
     }
 
@@ -107,6 +101,10 @@ impl<'a> Session<'a> {
         self.reply.conversation = Some(self.conversation.clone());
         self.report(Report::Started { conversation: self.conversation.clone(), pid: None }).await;
 
+        let Session { host, call, reports, cancel, ref redactor, .. } = *self;
+        let redactor = &redactor.clone();
+        let driver = Driver { supervisor: &host.supervisor, call, redactor, reports, cancel };
+        self.toolbox.open(&driver).await?;
         for number in 0..self.turn_cap {
             let turn = self.next_turn(number > 0).await?;
             let ran_out = matches!(turn.stop, Some(StopReason::MaxTokens(_)));
@@ -115,7 +113,7 @@ impl<'a> Session<'a> {
                 return self.conclude(ran_out);
             }
             for call in &calls {
-                self.use_tool(call).await?;
+                self.use_tool(call, &driver).await?;
             }
             if self.reply.result.is_some() {
                 return Ok(());
@@ -157,10 +155,10 @@ impl<'a> Session<'a> {
                 }
                 self.transcript.append(&Entry::History(self.history.clone()))?;
                 self.notice("the context is full, so old tool output was dropped").await;
-            } else if is_about_effort(&failure) && self.settings.effort.take().is_some() {
+            } else if fault::is_about_effort(&failure) && self.settings.effort.take().is_some() {
                 self.notice(&format!("going on at the model's own effort: {failure}")).await;
             } else {
-                let wait = backoff(&failure, retries).filter(|_| has_work);
+                let wait = fault::backoff(&failure, retries).filter(|_| has_work);
                 let Some(wait) = wait else { return Err(failure.into()) };
                 retries += 1;
                 let seconds = wait.as_secs_f64();
@@ -181,7 +179,7 @@ impl<'a> Session<'a> {
         }
         let request = ChatRequest::new(vec![ChatMessage::system(tools::briefing(self.call))])
             .append_messages(self.history.messages.clone())
-            .with_tools(tools::offered(self.call));
+            .with_tools(self.toolbox.offered(self.call));
         let mut size = Size::of(&request);
         self.transcript.append(&Entry::Spend(self.meter.total + self.meter.estimate(size)))?;
         let sending = self.client.send(request, &self.settings, &mut size.heard);
@@ -227,7 +225,7 @@ impl<'a> Session<'a> {
         Ok(calls)
     }
 
-    async fn use_tool(&mut self, tool: &ToolCall) -> Result<(), Ending> {
+    async fn use_tool(&mut self, tool: &ToolCall, driver: &Driver<'_>) -> Result<(), Ending> {
         let schema = self.call.result_schema.as_ref().filter(|_| tool.fn_name == result::NAME);
         // A result is already paid for, so it is taken even after a cancel.
         if schema.is_none() && self.cancel.is_cancelled() {
@@ -246,12 +244,7 @@ impl<'a> Session<'a> {
         let started = Instant::now();
         let outcome = match schema {
             Some(schema) => self.accept(result::read(schema, &tool.fn_arguments, &self.redactor)),
-            None => {
-                let Session { host, call, reports, cancel, ref redactor, .. } = *self;
-                let driver =
-                    Driver { supervisor: &host.supervisor, call, redactor, reports, cancel };
-                self.toolbox.run(&tool.fn_name, &tool.fn_arguments, &driver).await?
-            }
+            None => self.toolbox.run(&tool.fn_name, &tool.fn_arguments, driver).await?,
         };
         let is_error = outcome.is_err();
         let output = self.redactor.text(&outcome.unwrap_or_else(|problem| problem));
@@ -289,31 +282,21 @@ impl<'a> Session<'a> {
     }
 }
 
+/// For the secrets of the runtime, the step and its MCP servers.
+fn redactor(host: &Host, call: &Call, env: &Env) -> Redactor {
+    let mut all = env.clone();
+    for (index, server) in call.mcp.values().enumerate() {
+        // Two servers may each have a secret of the same name.
+        let variables = server.env.iter();
+        all.extend(variables.map(|(name, value)| (format!("{index}_{name}").into(), value.into())));
+    }
+    Redactor::of([&host.env, &all])
+}
+
 fn load(earlier: &Conversation) -> Result<History, Failure> {
     let dir = earlier.memo.as_str().unwrap_or_default();
     transcript::history(Path::new(dir)).map_err(|cause| {
         let message = format!("cannot continue the conversation stored in {dir}: {cause}");
         Failure::fatal(FailureKind::Runtime, message)
     })
-}
-
-/// Only a server knows which efforts its model takes, if any.
-fn is_about_effort(failure: &Failure) -> bool {
-    let message = failure.message.to_lowercase();
-    failure.kind == FailureKind::Request
-        && ["effort", "thinking", "reasoning"].iter().any(|word| message.contains(word))
-}
-
-/// How long to wait before trying again, if a short wait could help.
-fn backoff(failure: &Failure, retries: u32) -> Option<Duration> {
-    let is_lasting = failure.resets_at_ms.is_some() && failure.retry_after_ms.is_none();
-    if !failure.retriable
-        || is_lasting
-        || failure.kind == FailureKind::Timeout
-        || retries >= RETRIES
-    {
-        return None;
-    }
-    let wait = Duration::from_millis(failure.retry_after_ms.unwrap_or(1000 << retries));
-    (wait <= LONGEST_WAIT).then(|| wait.mul_f64(1.0 + fastrand::f64() / 4.0))
 }

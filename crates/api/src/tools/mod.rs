@@ -2,6 +2,7 @@
 
 mod files;
 mod find;
+mod mcp;
 mod offer;
 pub mod result;
 mod shell;
@@ -9,14 +10,15 @@ mod shell;
 mod tests;
 mod workspace;
 
-use lanework_agents::drive::Driver;
+use genai::chat::Tool;
+use lanework_agents::drive::{Driver, process_failure};
 use lanework_agents::environment::Env;
 use lanework_agents::{Call, Ending, Redactor};
 use lanework_types::{Failure, FailureKind};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use self::offer::{briefing, offered, shown_name};
+pub use self::offer::{briefing, shown_name};
 use self::workspace::Workspace;
 
 /// About the most that one tool call gives back.
@@ -27,25 +29,58 @@ pub type Outcome = Result<String, String>;
 
 pub struct Toolbox {
     workspace: Workspace,
-    shell_env: Env,
+    /// For the programs that tools start.
+    env: Env,
+    servers: Vec<mcp::Server>,
 }
 
 impl Toolbox {
-    pub fn new(call: &Call, shell_env: Env, redactor: Redactor) -> Result<Toolbox, Failure> {
+    pub fn new(call: &Call, env: Env, redactor: Redactor) -> Result<Toolbox, Failure> {
         let workspace = Workspace::new(&call.workspace, redactor).map_err(|cause| {
             let message = format!("cannot open {}: {cause}", call.workspace.display());
             Failure::fatal(FailureKind::Runtime, message)
         })?;
-        Ok(Toolbox { workspace, shell_env })
+        Ok(Toolbox { workspace, env, servers: Vec::new() })
+    }
+
+    /// Starts the step's MCP servers. Whether or not that works, [`Toolbox::close`] must follow.
+    pub async fn open(&mut self, driver: &Driver<'_>) -> Result<(), Ending> {
+        for (name, spec) in &driver.call.mcp {
+            let failed = |cause: String| {
+                let message = format!("cannot start the MCP server `{name}`: {cause}");
+                Failure::fatal(FailureKind::Runtime, driver.redactor.text(&message))
+            };
+            let server = mcp::Server::spawn(spec, &self.env, driver).await.map_err(failed)?;
+            let opening = self.servers.push_mut(server).open(name);
+            let opened = driver.cancel.run_until_cancelled(opening).await;
+            opened.ok_or(Ending::Cancelled)?.map_err(failed)?;
+        }
+        Ok(())
+    }
+
+    pub async fn close(self) -> Result<(), Ending> {
+        let ends = futures::future::join_all(self.servers.into_iter().map(mcp::Server::finish));
+        let ended = ends.await.into_iter().collect::<Result<(), _>>();
+        Ok(ended.map_err(process_failure)?)
+    }
+
+    pub fn offered(&self, call: &Call) -> Vec<Tool> {
+        offer::built_in(call).chain(self.servers.iter().flat_map(mcp::Server::tools)).collect()
     }
 
     /// `Err` ends the whole call. A mistake of the model's is an [`Outcome`], for it to put right.
     pub async fn run(
-        &self,
+        &mut self,
         name: &str,
         arguments: &Value,
         driver: &Driver<'_>,
     ) -> Result<Outcome, Ending> {
+        for server in &mut self.servers {
+            if let Some(name) = server.own_name(name) {
+                let calling = server.call(name, arguments, driver);
+                return driver.cancel.run_until_cancelled(calling).await.ok_or(Ending::Cancelled);
+            }
+        }
         let may_write = !driver.call.read_only;
         let tool: fn(&Workspace, &Value) -> Outcome = match name {
             "read" => files::read,
@@ -53,10 +88,10 @@ impl Toolbox {
             "search" => find::search,
             "edit" if may_write => files::edit,
             "write" if may_write => files::write,
-            "bash" if may_write => return shell::run(arguments, &self.shell_env, driver).await,
+            "bash" if may_write => return shell::run(arguments, &self.env, driver).await,
             _ => {
                 let names: Vec<_> =
-                    offered(driver.call).iter().map(|tool| tool.name.to_string()).collect();
+                    self.offered(driver.call).iter().map(|tool| tool.name.to_string()).collect();
                 return Ok(Err(format!("there is no such tool; you have {}", names.join(", "))));
             }
         };

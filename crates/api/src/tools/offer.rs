@@ -101,9 +101,9 @@ impl Spec {
     }
 }
 
-pub fn offered(call: &Call) -> Vec<Tool> {
+pub fn built_in(call: &Call) -> impl Iterator<Item = Tool> {
     let allowed = SPECS.iter().filter(|spec| !(spec.writes && call.read_only));
-    allowed.map(Spec::tool).chain(call.result_schema.as_ref().map(result::tool)).collect()
+    allowed.map(Spec::tool).chain(call.result_schema.as_ref().map(result::tool))
 }
 
 /// The name by which activities call a tool.

@@ -1,7 +1,7 @@
 //! The only place that the file tools may touch.
 //!
-//! They run in Lanework's own process, where no sandbox holds them. Nothing that the agent started
-//! is alive while they run, so it cannot swap a link between a path's check and its use.
+//! They run in Lanework's own process, where no sandbox holds them. Nothing that `bash` started is
+//! alive while they run, so it cannot swap a link between a path's check and its use.
 
 use std::ffi::OsStr;
 use std::io;

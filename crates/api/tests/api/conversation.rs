@@ -149,6 +149,4 @@ async fn preflight_says_who_pays_or_what_is_missing(world: &mut World) {
         harness.preflight(&[need]).await.unwrap().summary,
         "the built-in api agent: https://api.anthropic.com, paid for with ANTHROPIC_API_KEY"
     );
-    let need = Need { asks: Asks { mcp: true, ..need.asks }, ..need };
-    assert!(harness.preflight(&[need]).await.unwrap_err().problem.contains("MCP"));
 }

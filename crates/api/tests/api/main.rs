@@ -13,6 +13,7 @@ macro_rules! trials {
 
 mod conversation;
 mod faults;
+mod mcp;
 mod question;
 mod world;
 
@@ -31,7 +32,7 @@ fn main() -> ExitCode {
     if lacks_python {
         eprintln!("These tests are ignored: the scripted model needs python3.");
     }
-    let trials = [conversation::trials(), faults::trials(), question::trials()];
+    let trials = [conversation::trials(), faults::trials(), mcp::trials(), question::trials()];
     let trials = trials.into_iter().flatten().map(|trial| trial.with_ignored_flag(lacks_python));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
