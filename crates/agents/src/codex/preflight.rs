@@ -11,6 +11,8 @@ use crate::{Host, Need, NotReady, Readiness};
 
 const NO_COMPACTION: &str = "Codex cannot be kept from compacting a full context, so it will go on \
     from a summary; that counts as having filled the context";
+const READ_ONLY: &str = "Codex's edit tool cannot be taken away, so it is refused only where \
+    Codex's own sandbox is in use";
 const LATE_SYSTEM_PROMPT: &str = "a Codex conversation keeps its first system prompt, so this \
     step's is sent with its prompt, and the earlier one still applies";
 
@@ -36,6 +38,7 @@ pub async fn check(host: &Host, needs: &[Need<'_>]) -> Result<Readiness, NotRead
     }
     let mut ready = PROGRAM.ready(&version, payers);
     ready.warnings.extend(warning(needs, |need| need.asks.no_compaction, NO_COMPACTION));
+    ready.warnings.extend(warning(needs, |need| need.asks.read_only, READ_ONLY));
     let is_late = |need: &Need| need.asks.continues && need.asks.system_prompt;
     ready.warnings.extend(warning(needs, is_late, LATE_SYSTEM_PROMPT));
     Ok(ready)

@@ -43,7 +43,7 @@ pub async fn http_5xx(w: &mut World, _: &Row) {
 pub async fn context_overflow(w: &mut World, row: &Row) {
     let played = refused(w, json!({"error": "too_long"}), FailureKind::Context, false).await;
     assert!(played.reply.context_exceeded);
-    row.no_compaction.checked(w, Asks { no_compaction: true, ..Asks::default() }).await;
+    row.no_compaction.works(w, Asks { no_compaction: true, ..Asks::default() }).await;
 }
 
 #[track_caller]
@@ -52,10 +52,11 @@ fn assert_estimated(played: &Played) {
     assert_eq!(played.recovered, Some(played.reply.spend));
 }
 
-pub async fn cut_stream(w: &mut World, _: &Row) {
+pub async fn cut_stream(w: &mut World, row: &Row) {
     let _server = turns(w, json!([{"cut": true, "text": "Half"}]));
     let played = w.ask("Go.").await;
-    played.failure(FailureKind::Network, true);
+    let kind = if row.agent == "api" { FailureKind::Protocol } else { FailureKind::Network };
+    played.failure(kind, true);
     assert_estimated(&played);
 }
 
@@ -85,7 +86,7 @@ pub async fn crash(w: &mut World, row: &Row) {
     }
     let spend = w.harness().unwrap().recover_spend(&dir, &model).unwrap();
     match row.live_cost {
-        Expect::Works(()) => assert_eq!(spend.tokens.input, 100_000),
+        Expect::Works => assert_eq!(spend.tokens.input, 100_000),
         Expect::Unsupported(_) => assert!(!spend.estimated.is_zero(), "{spend:?}"),
     }
 }
@@ -104,11 +105,11 @@ pub async fn cancel(w: &mut World, row: &Row) {
     assert_eq!(cancelled.reply.ending, Ending::Cancelled);
     w.assert_gone("stray");
     let spend = cancelled.reply.spend;
-    match row.live_cost.checked(w, Asks { live_cost: true, ..Asks::default() }).await {
-        Some(()) => {
+    match row.live_cost.works(w, Asks { live_cost: true, ..Asks::default() }).await {
+        true => {
             assert!(spend.tokens.input == 100_000 && spend.estimated.is_zero(), "{spend:?}")
         }
-        None => assert!(!spend.usd.is_zero(), "{spend:?}"),
+        false => assert!(!spend.usd.is_zero(), "{spend:?}"),
     }
     let next = w.run(Call { conversation: cancelled.resume(), ..w.call("Again.") }).await;
     assert_eq!((next.text(), next.reply.spend.tokens.input), ("ok", 100_000));

@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use lanework_agents::Choice;
 use lanework_conformance::{DUMMY_KEY, World};
 use lanework_process::find_program;
 use serde_json::{Value, json};
@@ -91,11 +92,16 @@ wire_api = "responses"
 "#
     );
     w.write(CODEX_CONFIG, codex);
-    let gemini = json!({
+    let mut gemini = json!({
         "security": {"auth": {"selectedType": "gemini-api-key"}},
         "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
         "privacy": {"usageStatisticsEnabled": false},
     });
+    if matches!(w.choice, Choice::Acp(_)) {
+        // The protocol has no say in these, so they are left to the agent's user.
+        gemini["general"]["maxAttempts"] = 1.into();
+        w.set("GEMINI_CLI_NO_RELAUNCH", "true");
+    }
     w.write(GEMINI_SETTINGS, format!("// With a comment.\n{gemini}"));
 }
 

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::Path;
 
-use lanework_agents::{Asks, Call, Continue, Ending, Report};
+use lanework_agents::{Call, Continue, Ending, Report};
 use lanework_conformance::{DUMMY_KEY, World, is_spend};
 use lanework_types::{Activity, McpServer, Tokens};
 use serde_json::json;
 
 use crate::model::{CODEX_CONFIG, GEMINI_SETTINGS, last_request, logged, serve, turns};
-use crate::rows::Row;
+use crate::rows::{Expect, Row};
 
 pub async fn edit(w: &mut World, row: &Row) {
     let write = (row.write)(&w.path("work/a.txt"));
@@ -42,9 +42,7 @@ fn assert_no_key_under(path: &Path) {
 pub async fn cost_to_the_token(w: &mut World, row: &Row) {
     let usage = json!({"input": 3, "output": 100, "cache_read": 1000, "cache_write": 30_000});
     let wait = "for i in $(seq 200); do [ -e paid ] && break; sleep 0.1; done; mv paid live";
-    let live_cost = Asks { live_cost: true, ..Asks::default() };
-    let _server = turns(w, json!([{"text": "ok"}]));
-    let is_live = row.live_cost.checked(w, live_cost).await.is_some();
+    let is_live = matches!(row.live_cost, Expect::Works);
     let shell = if is_live { wait } else { "true" };
     let _server =
         turns(w, json!([{"shell": shell, "usage": usage}, {"text": "ok", "usage": usage}]));
@@ -141,20 +139,16 @@ pub async fn system_prompt(w: &mut World, _: &Row) {
 }
 
 pub async fn mcp(w: &mut World, row: &Row) {
-    let _server = turns(w, json!([{"text": "ok"}]));
-    let Some(ping) = row.mcp.checked(w, Asks { mcp: true, ..Asks::default() }).await else {
-        return;
-    };
-    let _server = turns(w, json!([ping(), {"text": "ok"}]));
+    let _server = turns(w, json!([{"tool": row.mcp_tool}, {"text": "ok"}]));
     w.write("server.py", include_str!("mcp_server.py"));
     let server = McpServer {
         command: "python3".into(),
-        args: vec![w.path("server.py").to_str().unwrap().into(), "a b".into()],
+        args: vec![w.path("server.py").to_str().unwrap().into(), "a $HOME".into()],
         env: [("GREETING".into(), "it's me".into())].into(),
     };
     let played = w.run(Call { mcp: [("demo".into(), server)].into(), ..w.call("Ping.") }).await;
     assert_eq!(played.text(), "ok");
-    assert!(last_request(w).contains("it's me|a b|work"), "{:?}", played.reports);
+    assert!(last_request(w).contains("it's me|a $HOME|work"), "{:?}", played.reports);
 }
 
 /// A leading slash, a mention and sheer size all reach the model as they were written.
