@@ -13,7 +13,7 @@ for line in sys.stdin:
             "capabilities": {"tools": {}},
             "serverInfo": {"name": "demo", "version": "1"},
         },
-        "tools/list": {"tools": [{"name": "ping", "description": "Ping.", "inputSchema": {"type": "object"}}]},
+        "tools/list": {"tools": [{"name": "ping", "description": "Ping", "inputSchema": {"type": "object"}}]},
         "tools/call": {"content": [{"type": "text", "text": said}]},
     }
     if "id" in request:
