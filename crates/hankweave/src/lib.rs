@@ -18,3 +18,4 @@ mod tests;
 mod translate;
 
 pub use mirror::Mirror;
+pub use translate::for_sentinels;

@@ -141,6 +141,7 @@ pub(crate) fn failure(failure: &Failure) -> Object {
     let kind = match failure.kind {
         FailureKind::Timeout => "timeout",
         FailureKind::RateLimit => "rate-limit",
+        FailureKind::Sentinel => "sentinel-load-failure",
         FailureKind::Rig | FailureKind::Budget | FailureKind::Runtime => "unknown",
         _ => "api-error",
     };

@@ -1,5 +1,7 @@
 //! The one loop that changes a run: decide, journal, act, and journal what came of it.
 
+mod sentinels;
+
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,7 +12,7 @@ use lanework_engine::{
 };
 use lanework_types::{Failure, FailureKind, Spend};
 use lanework_workflow::Workflow;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
@@ -98,6 +100,7 @@ impl Runner {
             halts,
             tasks: JoinSet::new(),
             flights: HashMap::new(),
+            grants: Vec::new(),
             has_team_news: false,
         };
         let result = dispatcher.serve(session).await;
@@ -105,6 +108,7 @@ impl Runner {
         if result.is_ok() && dispatcher.run.state.ending() == Some(&Ending::Done) {
             // All that was in them is saved, so one that will not go costs only space.
             let _ = files::remove(&dispatcher.run.dir.private_copies());
+            let _ = files::remove(&dispatcher.run.dir.private_conversations());
             for (_, shift) in dispatcher.run.state.shifts() {
                 let _ = Pool(shift.terms.pool.clone()).release(&dispatcher.run.launch.run);
             }
@@ -146,6 +150,8 @@ struct Dispatcher<'a, 'o> {
     halts: mpsc::UnboundedReceiver<Halt>,
     tasks: JoinSet<ActionOutcome>,
     flights: HashMap<task::Id, Flying>,
+    /// Sentinels' calls that may start once they are in the journal.
+    grants: Vec<oneshot::Sender<()>>,
     has_team_news: bool,
 }
 
@@ -190,6 +196,7 @@ impl Dispatcher<'_, '_> {
                 Some(joined) = self.tasks.join_next_with_id() => self.land(joined)?,
                 _ = beat.tick() => self.beat()?,
                 () = self.clock.reaches(wake_ms) => self.record_event(Event::Tick)?,
+                Some(permit) = self.executor.sentinels.wanted_permits.recv() => self.consider(permit)?,
                 Some(entry) = self.reports.recv() => self.record(entry)?,
             }
             self.take_reports()?;
@@ -201,6 +208,9 @@ impl Dispatcher<'_, '_> {
         for node in self.run.state.flights().map(|(node, _)| node.id).collect::<Vec<_>>() {
             self.recover_spend(node)?;
             self.record_event(Event::ActionEnded { node, outcome: ActionOutcome::Lost })?;
+        }
+        for node in self.run.state.open_nodes().map(|node| node.id).collect::<Vec<_>>() {
+            self.write_off_sentinel_calls(node)?;
         }
         std::mem::take(&mut self.run.changes)
             .into_iter()
@@ -298,6 +308,7 @@ impl Dispatcher<'_, '_> {
         if !ended_itself {
             self.recover_spend(node)?;
         }
+        self.write_off_sentinel_calls(node)?;
         self.record_event(Event::ActionEnded { node, outcome })
     }
 
@@ -336,12 +347,14 @@ impl Dispatcher<'_, '_> {
             self.has_team_news |= changes_team_files(event);
         }
         let record = self.run.journal.append(at, entry)?;
+        self.executor.sentinels.observe(&record, &self.run.state);
         self.observers.iter_mut().for_each(|observer| observer.observe(&record, &self.run.state));
         Ok(())
     }
 
     fn commit(&mut self) -> Result<(), Error> {
         self.run.journal.commit()?;
+        self.grants.drain(..).for_each(|grant| grant.send(()).unwrap_or_default());
         self.observers.iter_mut().try_for_each(|observer| observer.publish(&self.run.state))
     }
 

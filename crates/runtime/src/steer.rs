@@ -26,7 +26,7 @@ pub fn answer(dir: &RunDir, id: &str, text: &str) -> Result<String, Error> {
     let answer = interpret(question, text)?;
     match post(
         &dir.journal(),
-        &Letter::Answer { node: node.id, attempts: node.work.attempts, answer: answer.clone() },
+        &Letter::Answer { node: node.id, attempts: node.question_number(), answer: answer.clone() },
     )? {
         true => Ok(answer),
         false => Err(Error::refused(

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Exit;
+use crate::{Exit, SentinelNews};
 
 /// A harness's handle on a conversation, kept so that a later call can continue it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +68,10 @@ pub enum Activity {
         exit: Option<Exit>,
         allowed: bool,
         message: String,
+    },
+    Sentinel {
+        id: String,
+        news: SentinelNews,
     },
     /// The harness or the runtime has something to tell the user.
     Notice {

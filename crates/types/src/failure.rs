@@ -44,6 +44,8 @@ pub enum FailureKind {
     Result,
     /// A template or a condition could not be evaluated, or the workflow stopped itself.
     Workflow,
+    /// A sentinel that the step needs could not be loaded.
+    Sentinel,
     /// Concurrent writers changed the same thing.
     Conflict,
     /// The step could not be set up or put away: a missing prompt, a full disk.

@@ -7,6 +7,7 @@ mod activity;
 mod failure;
 mod mcp;
 mod money;
+mod sentinel;
 mod spend;
 pub mod text;
 
@@ -14,4 +15,5 @@ pub use activity::{Activity, Conversation, FileChange, Stream};
 pub use failure::{Exit, Failure, FailureKind};
 pub use mcp::McpServer;
 pub use money::Usd;
+pub use sentinel::{SentinelFault, SentinelNews, Unloading};
 pub use spend::{Spend, Tokens};

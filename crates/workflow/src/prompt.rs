@@ -86,7 +86,7 @@ pub fn extension(text: &str, places: Places) -> String {
     finish(text, places)
 }
 
-pub(crate) fn read_all(files: &[PathBuf]) -> Result<Vec<String>, PromptError> {
+pub fn read_all(files: &[PathBuf]) -> Result<Vec<String>, PromptError> {
     let mut total = 0;
     let read = |file: &PathBuf| {
         let fail = |line, message, error: &ReadError| PromptError {

@@ -136,6 +136,7 @@ async fn drive(around: &Surroundings, opened: Opened, steer: &SteerArgs) -> Resu
         steer.detached.is_some() || runner.workflow().all_steps().any(|it| it.tasks().is_some());
     let _awake = is_long.then(Awake::keep);
     let mut mirror = runner.workflow().native.is_none().then(|| Mirror::open(&dir)).transpose()?;
+    runner.show_sentinels(lanework_hankweave::for_sentinels);
     let asks = can_ask(around, steer) && !launch.flags.unattended;
     if asks {
         runner.wait_for_answers();

@@ -6,6 +6,7 @@ pub mod outline;
 pub mod preview;
 pub mod progress;
 pub mod screen;
+mod sentinels;
 pub mod summary;
 pub mod table;
 mod tasks;

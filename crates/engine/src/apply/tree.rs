@@ -199,6 +199,7 @@ impl State {
 
     /// Picks the node up after a time in which its processes ended and its files may have changed.
     fn go_on(&mut self, id: NodeId) {
+        self.lose_sentinels(id);
         let work = &mut self.node_mut(id).work;
         (work.restored, work.fault) = (false, None);
         if let Rig::Done { background: true, .. } = work.rig {

@@ -327,6 +327,7 @@ impl World {
             | Action::Merge { .. }
             | Action::Apply(_)
             | Action::Resolve(_)
+            | Action::Sentinels(_)
             | Action::Job(_) => panic!("{action:?} in a hank"),
             Action::Checkpoint(_) => ActionOutcome::Checkpointed(self.commit()),
             Action::Restore(to) => {

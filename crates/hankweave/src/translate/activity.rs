@@ -15,6 +15,7 @@ impl Pass<'_> {
     pub(super) fn activity(&mut self, node: &Node, activity: &Activity) {
         match activity {
             Activity::Notice { text } => self.info(text),
+            Activity::Sentinel { id, news } => self.sentinel_news(node, id, news),
             _ => self.with_codon(node.id, |pass, codon| pass.show(codon, activity)),
         }
     }

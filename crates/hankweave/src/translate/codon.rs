@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lanework_engine::{ActionOutcome, CallEnding, CheckpointKind, Limits, Moment, Node, Turn};
 use lanework_runtime::file_name_for;
-use lanework_types::Spend;
+use lanework_types::{Spend, Usd};
 use lanework_workflow::AgentStep;
 use serde_json::Value;
 
@@ -28,6 +28,7 @@ pub(super) struct Codon {
     /// The watched files that it has shown, and when.
     pub files: BTreeMap<String, Time>,
     pub recent_file: Option<Object>,
+    pub sentinel_cost: Usd,
 }
 
 impl<'a> Pass<'a> {
@@ -59,6 +60,7 @@ impl<'a> Pass<'a> {
             answered: false,
             files: BTreeMap::new(),
             recent_file: None,
+            sentinel_cost: Usd::ZERO,
         };
         self.codon_transition(&codon, "CodonStarted", object! { "loopContext": context });
         Some(codon)

@@ -6,6 +6,7 @@ mod activity;
 mod codon;
 mod ending;
 mod loops;
+mod sentinels;
 mod session;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::codon::Codon;
+pub use self::sentinels::for_sentinels;
 use crate::event::{Event, EventId};
 use crate::history::History;
 use crate::shapes::{LoopContext, Object, Time, object, raw};
@@ -71,6 +73,7 @@ impl Translator {
                 | Entry::Event(
                     engine::Event::WorkflowLoaded(_)
                         | engine::Event::Spent { .. }
+                        | engine::Event::Sentinel { fact: engine::SentinelFact::Paid(_), .. }
                         | engine::Event::ActionEnded { outcome: ActionOutcome::Lost, .. }
                 )
         );
@@ -130,6 +133,7 @@ impl Pass<'_> {
                 pass.output.logs.extend(codon.log.clone());
             }),
             Fact::Spent { node, .. } => self.with_codon(*node, Pass::spent),
+            Fact::Sentinel { node, fact, .. } => self.sentinel_fact(state.node(*node), fact),
             Fact::ActionEnded { node, outcome } => self.end_action(state.node(*node), outcome),
             _ => {}
         }

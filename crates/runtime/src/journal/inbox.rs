@@ -31,7 +31,7 @@ impl Letter {
                 let asker = state
                     .nodes()
                     .get(node.0 as usize)
-                    .filter(|asker| asker.work.attempts == attempts)?;
+                    .filter(|asker| asker.question_number() == attempts)?;
                 asker.open_question().map(|_| Event::Answered { node, answer, by_default: false })
             }
             Letter::Halt(halt) => {

@@ -17,17 +17,18 @@ pub(crate) struct Shared {
 }
 
 /// `repeats` says that the step is in a loop.
-pub(crate) fn read(step: &Object, repeats: bool, context: &Context) -> Shared {
+pub(crate) fn read(step: &Object, repeats: bool, is_native: bool, context: &Context) -> Shared {
     let system_keys = ["appendSystemPromptFile", "appendSystemPromptText"];
     let checkpointed = |field| Some(globs::list(field, Use::Checkpoint, context));
     let outputs = step.items("outputFiles").into_iter();
     let idle_timeout = step.read("shimIdleTimeout", super::idle_timeout);
+    let sentinels = step.get("sentinels").map(|it| sentinel::list(it, is_native, context));
     Shared {
         system_prompt: prompts::system(step, system_keys, context),
         rig: step.get("rigSetup").map(|field| rig::list(field, repeats, context)),
         checkpointed: step.read("checkpointedFiles", checkpointed).unwrap_or_default(),
         outputs: outputs.filter_map(|field| super::output(field, context)).collect(),
-        sentinels: step.get("sentinels").map(|it| sentinel::list(it, context)).unwrap_or_default(),
+        sentinels: sentinels.unwrap_or_default(),
         exhaust: super::exhaust(step),
         auto_compact: step.read("autoCompact", Field::flag),
         idle_timeout_seconds: idle_timeout.unwrap_or(context.config.idle_timeout_seconds),

@@ -38,6 +38,10 @@ impl Folder {
         }
     }
 
+    pub(crate) fn path(&self) -> PathBuf {
+        self.root.join(&self.base).components().collect()
+    }
+
     /// One path or an array of them.
     pub(crate) fn resolve_all<'a>(&self, field: Field<'a>) -> Vec<Ref<'a>> {
         let fields = match field.value() {

@@ -239,7 +239,7 @@ fn read_codon(codon: &Object, in_loop: bool, context: &Context) -> Codon {
     }
     let prompt = prompts::user(codon, context);
     let env = codon.read("env", process::env);
-    let shared = fields::agent::read(codon, in_loop, context);
+    let shared = fields::agent::read(codon, in_loop, false, context);
 
     let exhausts = shared.exhaust.is_some();
     let step =

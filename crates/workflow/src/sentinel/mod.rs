@@ -1,12 +1,13 @@
 //! Checks a step's `sentinels`, the models that watch its events and write notes.
 
+mod act;
 mod config;
 mod events;
 mod trigger;
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use config::Checked;
 
@@ -26,10 +27,11 @@ pub(crate) struct Seen {
     used: Tally<MAX_SENTINEL_BYTES>,
 }
 
-pub(crate) fn list(field: Field, context: &Context) -> Vec<Sentinel> {
+/// `may_act` is for a native workflow.
+pub(crate) fn list(field: Field, may_act: bool, context: &Context) -> Vec<Sentinel> {
     let mut ids = HashSet::new();
     let read = |field: Field| {
-        let sentinel = entry(field, context)?;
+        let sentinel = entry(field, may_act, context)?;
         if !ids.insert(sentinel.id.clone()) {
             let message = format!("the step already has a sentinel {}", quote(&sentinel.id));
             field.error(message, "give each of a step's sentinels its own id");
@@ -39,9 +41,9 @@ pub(crate) fn list(field: Field, context: &Context) -> Vec<Sentinel> {
     field.items().into_iter().filter_map(read).collect()
 }
 
-fn entry(field: Field, context: &Context) -> Option<Sentinel> {
+fn entry(field: Field, may_act: bool, context: &Context) -> Option<Sentinel> {
     let entry = field.object(Shape::loose(&["sentinelConfig", "settings"]))?;
-    let own_outputs = entry.read("settings", settings).unwrap_or_default();
+    let own_outputs = entry.read("settings", |it| settings(it, may_act)).unwrap_or_default();
     let source = entry.require("sentinelConfig", "\"sentinels/narrator.json\"")?;
     let (file, checked) = match source.value() {
         Value::Text(_) => from_file(source, context).map(|(file, config)| (Some(file), config))?,
@@ -49,10 +51,16 @@ fn entry(field: Field, context: &Context) -> Option<Sentinel> {
         _ => return source.mismatch("a path or an object", "name a file that holds the sentinel"),
     };
     if checked.is_structured {
-        own_outputs.or(checked.outputs).check_structured(field.report);
+        own_outputs.or(checked.outputs.clone()).check_structured(field.report);
     }
-    let settings = entry.get("settings").map_or_else(|| serde_json::json!({}), Field::to_json);
-    Some(Sentinel { id: checked.id?, file, config: checked.json, settings })
+    let mut settings = entry.get("settings").map_or_else(|| serde_json::json!({}), Field::to_json);
+    match entry.get("settings").and_then(|settings| settings.peek("act")) {
+        Some(act) if may_act => act::check_fit(act, &checked),
+        _ => drop(settings.as_object_mut().map(|settings| settings.shift_remove("act"))),
+    }
+    let folder =
+        file.as_deref().and_then(Path::parent).map_or(context.folder.path(), Path::to_owned);
+    Some(Sentinel { id: checked.id?, file, folder, config: checked.json, settings })
 }
 
 fn from_file(field: Field, context: &Context) -> Option<(PathBuf, Checked)> {
@@ -73,12 +81,18 @@ fn from_file(field: Field, context: &Context) -> Option<(PathBuf, Checked)> {
     Some((file.path, checked.clone()?))
 }
 
-fn settings(field: Field) -> Option<OutputNames> {
+fn settings(field: Field, may_act: bool) -> Option<OutputNames> {
     let settings = field.object(Shape::loose(&[
         "failCodonIfNotLoaded",
         "outputPaths",
         "reportToWebsocket",
+        "act",
     ]))?;
+    match settings.get("act") {
+        Some(act) if may_act => drop(act::check(act)),
+        Some(act) => act.warn("`act` is ignored in a hank", "remove it, or use a native workflow"),
+        None => {}
+    }
     settings.read("failCodonIfNotLoaded", Field::flag);
     settings.read("reportToWebsocket", report_flags);
     let paths = settings.get("outputPaths")?.object(Shape::loose(&["logFile", "lastValueFile"]))?;

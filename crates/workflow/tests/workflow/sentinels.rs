@@ -44,9 +44,30 @@ fn entries_and_files() {
     let workflow = project.load(&build(entries)).unwrap().workflow;
     let expected = lanework_workflow::Sentinel {
         id: "narrator".into(),
+        folder: file.parent().unwrap().to_owned(),
         file: Some(file),
         config: sentinel(good),
         settings,
     };
     assert_eq!(workflow.steps[0].agent().unwrap().sentinels, [expected]);
+}
+
+#[test]
+fn only_a_native_sentinel_with_structured_output_acts() {
+    let project = Project::new();
+    let structured = json!({ "structuredOutput": { "output": "enum", "enumValues": ["bad"] } });
+    let entries =
+        |act, changes| json!([{ "sentinelConfig": sentinel(changes), "settings": { "act": act } }]);
+    project.check_rows(include_str!("tables/sentinel_acts.txt"), |row| {
+        let case: Value = serde_json::from_str(row).unwrap();
+        let changes = with(structured.clone(), case.get("config").cloned().unwrap_or(json!({})));
+        let entries = entries(case["act"].clone(), changes);
+        let step = json!({ "id": "a", "agent": "Go.", "sentinels": entries });
+        project.load_yaml(json!({ "steps": [step] }).to_string())
+    });
+
+    let entries = entries(json!({ "if": "output", "then": "stop" }), structured);
+    let loaded = project.load(&one_codon(json!({ "sentinels": entries }))).unwrap();
+    assert!(loaded.warnings.to_string().contains("`act` is ignored in a hank"));
+    assert!(!loaded.workflow.steps[0].agent().unwrap().sentinels[0].acts());
 }

@@ -1,0 +1,6 @@
+//! Sentinels against a host whose model is a list of answers.
+
+mod calls;
+mod outputs;
+mod triggers;
+mod world;
