@@ -33,6 +33,9 @@ pub enum Access {
     Masked(PathBuf),
     /// This folder is seen in its place, and takes its writes.
     Diverted(PathBuf),
+    /// A writable folder lacks the entries with this in their names, and new ones are thrown away.
+    /// It suits files that come and go, which mounting over could bring back as empty ones.
+    Without(&'static str),
 }
 
 /// What keeps a program from the unconfined view that `/proc/PID/root` and `ptrace` would give it.
@@ -59,6 +62,11 @@ impl Sandbox {
     /// as a program starts. A path that does not exist then is passed over, and is never created.
     pub fn rule(&mut self, path: impl Into<PathBuf>, access: Access) {
         self.rules.push((path.into(), access));
+    }
+
+    #[must_use]
+    pub fn without_rules(self) -> Sandbox {
+        Sandbox { rules: Vec::new(), ..self }
     }
 
     /// Sets a variable for every program, or with `None` removes it.

@@ -136,7 +136,21 @@ impl RunDir {
 
     /// All that the commands of one of a step's actions printed.
     pub(crate) fn command_log(&self, node: &Node, purpose: &str) -> PathBuf {
-        self.own().join(format!("logs/{}.{purpose}.log", Self::step_name(node)))
+        self.logs().join(format!("{}.{purpose}.log", Self::step_name(node)))
+    }
+
+    pub(crate) fn logs(&self) -> PathBuf {
+        self.own().join("logs")
+    }
+
+    /// Where the agents' own programs store the conversations of blind steps, by node.
+    pub(crate) fn private_conversations(&self) -> PathBuf {
+        self.own().join("conversations")
+    }
+
+    /// What a sandbox shows in place of a file that it hides.
+    pub(crate) fn blank_file(&self) -> PathBuf {
+        self.own().join("blank")
     }
 
     pub(crate) fn private_copies(&self) -> PathBuf {

@@ -15,7 +15,7 @@ note() {
 }
 spend() {
     # One write serves both ledgers, so that no kill can come between them.
-    [ -e "$prompt.usage" ] || { : >> "$LANEWORK_USAGE"; ln "$LANEWORK_USAGE" "$prompt.usage" 2>/dev/null; }
+    [ -e "$prompt.usage" ] || { : >> "$LANEWORK_USAGE"; ln -s "$LANEWORK_USAGE" "$prompt.usage" 2>/dev/null; }
     echo "{\"cost_usd\": $1}" >> "$LANEWORK_USAGE"
 }
 result() { printf %s "$1" > "$LANEWORK_RESULT"; }

@@ -24,6 +24,7 @@ mod sentinel;
 pub mod template;
 mod wording;
 
+pub use config::{Guard, SandboxSettings};
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use load::{load, locate};
 pub use model::*;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use lanework_types::Usd;
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostics, Workflow};
+use crate::{Diagnostics, SandboxSettings, Workflow};
 
 /// The loader reads neither of these from its own process.
 #[derive(Clone, Debug)]
@@ -59,6 +59,8 @@ pub struct Settings {
     pub execution_base_dir: Option<PathBuf>,
     pub anthropic_base_url: Option<String>,
     pub data_hash_time_limit_ms: u64,
+    #[serde(default)]
+    pub sandbox: SandboxSettings,
 }
 
 impl Default for Settings {
@@ -68,6 +70,7 @@ impl Default for Settings {
             execution_base_dir: None,
             anthropic_base_url: None,
             data_hash_time_limit_ms: 5000,
+            sandbox: SandboxSettings::default(),
         }
     }
 }

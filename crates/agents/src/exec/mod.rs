@@ -128,13 +128,19 @@ impl Exec {
 }
 
 fn read_result(dir: &Path, redactor: &Redactor) -> Option<Result<Value, String>> {
-    let text = match files::read_bounded(&dir.join(RESULT_FILE), RESULT_BYTES) {
+    let file = dir.join(RESULT_FILE);
+    let text = match files::read_bounded(&file, RESULT_BYTES) {
         Err(error) if error.kind() == ErrorKind::NotFound => return None,
         Err(error) => Err(error.to_string()),
         Ok(bytes) => decode(&bytes).map_err(|error| error.to_string()),
     };
     let parse = |text: String| {
-        serde_json::from_str(&redactor.text(&text)).map_err(|error| format!("not JSON: {error}"))
+        let clean = redactor.text(&text);
+        if clean != text {
+            // The file stays with the run, so it must not keep a key.
+            files::write(&file, &clean).map_err(|failure| failure.to_string())?;
+        }
+        serde_json::from_str(&clean).map_err(|error| format!("not JSON: {error}"))
     };
     Some(text.and_then(parse).map_err(|problem| format!("$LANEWORK_RESULT: {problem}")))
 }

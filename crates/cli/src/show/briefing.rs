@@ -92,6 +92,7 @@ fn as_typed(flags: &Flags) -> Vec<String> {
         // It may hold a password.
         flags.anthropic_base_url.as_ref().map(|_| "--anthropic-base-url …".to_owned()),
         switch(flags.sandbox == Some(Sandbox::Off), "--sandbox off"),
+        switch(flags.sandbox == Some(Sandbox::Require), "--sandbox require"),
         switch(flags.overwrite_output, "--overwrite-output"),
         switch(overrides.ignore_rig_failures, "--ignore-rig-failures"),
         overrides.tasks.lanes.map(|lanes| format!("--lanes {lanes}")),

@@ -127,7 +127,6 @@ fn bad_input_names_its_cause_and_creates_no_run() {
         ("hank.json absent --agent exec:stub", 1, "the data absent"),
         ("hank.json data --agent exec:absent", 1, "absent"),
         ("hank.json data --agent exec:stub -m hiaku", 1, "haiku"),
-        ("hank.json data --agent exec:stub --sandbox require", 1, "sandbox"),
         ("hank.json data --agent exec:stub -e data", 1, "is the data folder"),
         ("hank.json data --rehearse script.yaml", 1, "script.yaml:2"),
         ("hank.json data -e fresh", 1, "claude"),

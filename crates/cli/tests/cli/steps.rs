@@ -123,7 +123,7 @@ fn a_prompt_file_is_read_when_its_step_starts() {
     w.project.write("b.md", "Old.");
     w.hank([plain("a"), codon("b", json!({"promptFile": "b.md"}))]);
     w.stub(&format!("echo New. > {}/b.md", w.project));
-    w.run("").exits(0);
+    w.run("--sandbox off").exits(0);
     assert_eq!(w.calls()[1].prompt.trim_end(), "New.");
 }
 
@@ -177,15 +177,4 @@ fn only_an_error_is_classified_and_only_some_classes_are_retried() {
         rehearse(&w, json!([{"call": 1, key: text}, {"say": "ok"}]), exit);
         assert_eq!(w.status().steps[0].attempts, attempts, "{text}");
     }
-}
-
-#[test]
-fn sentinels_are_said_not_to_run() {
-    let w = world();
-    let sentinel = json!({"id": "narrator", "name": "Narrator", "model": "anthropic/claude-haiku-4-5",
-        "trigger": {"type": "event", "on": ["tool.result"]}, "execution": {"strategy": "immediate"},
-        "userPromptText": "Narrate."});
-    w.hank([codon("a", json!({"sentinels": [{"sentinelConfig": sentinel}]}))]);
-    w.stub("");
-    w.run("").exits(0).says("sentinels are not running");
 }

@@ -34,6 +34,17 @@ pub(super) fn arguments(rules: &[(PathBuf, Access)]) -> Vec<OsString> {
             Access::Hidden => add(&[&"--ro-bind", &"/dev/null", path]),
             Access::Masked(by) => add(&[&"--ro-bind", by, path]),
             Access::Diverted(to) => add(&[&"--bind", to, path]),
+            Access::Without(part) => {
+                add(&[&"--tmpfs", path]);
+                let entries = fs::read_dir(path).into_iter().flatten().flatten();
+                let kept = entries.filter(|it| !it.file_name().to_string_lossy().contains(part));
+                for entry in kept.map(|entry| entry.path()) {
+                    match fs::read_link(&entry) {
+                        Ok(target) => add(&[&"--symlink", &target, &entry]),
+                        Err(_) => add(&[&"--bind-try", &entry, &entry]),
+                    }
+                }
+            }
         }
     }
     arguments
@@ -60,7 +71,9 @@ fn needed(rules: &[(PathBuf, Access)]) -> Mounts<'_> {
         rules.iter().filter_map(|(path, it)| Some((path.canonicalize().ok()?, it))).collect();
     let mut mounts = Mounts::new();
     for (path, access) in real {
-        if access_at(&mounts, &path) != access {
+        let around = access_at(&mounts, &path);
+        let would_widen = matches!(access, Access::Without(_)) && *around != Access::Writable;
+        if around != access && !would_widen {
             mounts.insert(path, access);
         }
     }

@@ -17,6 +17,7 @@ trials![
     a_missing_path_is_not_created,
     a_guarded_path_cannot_be_renamed_away,
     a_diverted_folder_takes_the_writes,
+    a_folder_can_lack_some_entries,
     there_are_no_capabilities_and_no_view_from_outside,
     variables_are_edited_and_the_keeper_has_none,
     exits_signals_and_pids_come_through,
@@ -114,6 +115,17 @@ async fn a_diverted_folder_takes_the_writes(world: &World) {
     let listing = world.run(inside(sandbox, world.shell("touch store/mine; ls store"))).await;
     assert_eq!(listing.text(), "mine\n");
     assert!(own.join("mine").exists() && !store.join("mine").exists());
+}
+
+async fn a_folder_can_lack_some_entries(world: &World) {
+    let set_up = "mkdir a; touch a/x.db a/x.db-wal a/kept; ln -s kept a/link";
+    let script = "ls a; echo new > a/link; touch a/x.db-shm";
+    assert_eq!(
+        under(world, set_up, &[("a", Access::Without(".db"))], script).await,
+        "kept\nlink\n"
+    );
+    assert_eq!(fs::read_to_string(world.dir().join("a/kept")).unwrap(), "new\n");
+    assert!(!world.dir().join("a/x.db-shm").exists());
 }
 
 async fn there_are_no_capabilities_and_no_view_from_outside(world: &World) {

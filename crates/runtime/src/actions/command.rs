@@ -11,6 +11,7 @@ use lanework_process::{Child, Command, Event, LineEnd, Stop};
 use lanework_types::{Activity, Exit, Stream, text};
 
 use super::{Link, Tools};
+use crate::confine::Duty;
 use crate::{Error, files};
 
 const STOP_GRACE: Duration = Duration::from_secs(2);
@@ -25,6 +26,9 @@ const FREE_LINES: usize = 50;
 pub(super) struct Script<'a> {
     pub(super) text: &'a str,
     pub(super) cwd: &'a Path,
+    /// The top of the private copy or lane that it runs in.
+    pub(super) apart: Option<&'a Path>,
+    pub(super) duty: Duty,
     pub(super) env: &'a BTreeMap<String, String>,
     pub(super) stdin: String,
     pub(super) log: &'a Path,
@@ -77,6 +81,7 @@ pub(super) async fn run(tools: &Tools, script: Script<'_>, link: &Link) -> Resul
     ]);
     let command = Command {
         stdin: script.stdin.into_bytes(),
+        sandbox: tools.confinement.command(script.duty, script.apart, script.env),
         ..Command::shell(script.text, script.cwd, env)
     };
     let mut child = tools.supervisor.spawn(command).await?;

@@ -12,6 +12,7 @@ use lanework_types::{Failure, FailureKind};
 use super::command::{self, Script, Shown};
 use super::selection::Matching;
 use super::{Link, Subject, Task, Tools, blocking};
+use crate::confine::Duty;
 use crate::{Error, files};
 
 pub(super) fn hand_over(
@@ -29,6 +30,7 @@ pub(super) fn hand_over(
         overwrite: tools.overwrite_output,
         again,
     });
+    let apart = subject.apart.map(Path::to_owned);
     Ok(Box::pin(async move {
         let mut copied = 0;
         for output in outputs {
@@ -36,6 +38,8 @@ pub(super) fn hand_over(
                 let script = Script {
                     text,
                     cwd: &copier.workspace,
+                    apart: apart.as_deref(),
+                    duty: Duty::Workflow,
                     env: &env,
                     stdin: String::new(),
                     log: &log,

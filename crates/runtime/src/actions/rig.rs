@@ -11,6 +11,7 @@ use lanework_workflow::{RigItem, RigTask};
 use super::checkpoint::Rescuer;
 use super::command::{self, Script, Shown};
 use super::{Link, Subject, Task, Tools, blocking, lock};
+use crate::confine::Duty;
 use crate::{Error, files};
 
 pub(super) fn set_up(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Task, Error> {
@@ -19,6 +20,7 @@ pub(super) fn set_up(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<
     let rig = Rig {
         env: subject.agent_env()?,
         work_dir: subject.work_dir.to_owned(),
+        apart: subject.apart.map(Path::to_owned),
         log: tools.dir.command_log(subject.node, "rig"),
         rescue: Arc::new(Rescuer::new(&tools, subject, "before its rig copied over them")),
         last_copied: None,
@@ -33,6 +35,7 @@ struct Rig {
     link: Link,
     env: BTreeMap<String, String>,
     work_dir: PathBuf,
+    apart: Option<PathBuf>,
     log: PathBuf,
     rescue: Arc<Rescuer>,
     last_copied: Option<PathBuf>,
@@ -105,6 +108,8 @@ impl Rig {
         let script = Script {
             text,
             cwd,
+            apart: self.apart.as_deref(),
+            duty: Duty::Workflow,
             env: &self.env,
             stdin: String::new(),
             log: &self.log,

@@ -1,6 +1,7 @@
 //! A `run` step's command.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use lanework_agents::REDACTED;
@@ -11,6 +12,7 @@ use lanework_workflow::StepKind;
 use super::command::{self, Script, Shown};
 use super::{Link, Subject, Task, Tools, misfit};
 use crate::Error;
+use crate::confine::Duty;
 
 pub(super) fn command(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Task, Error> {
     let StepKind::Run(run) = &subject.step()?.kind else { return Err(misfit(subject.node)) };
@@ -24,6 +26,7 @@ pub(super) fn command(tools: Arc<Tools>, subject: Subject, link: Link) -> Result
         .unwrap_or_default();
     let log = tools.dir.command_log(subject.node, &subject.node.work.calls_started.to_string());
     let (text, cwd) = (run.command.clone(), subject.work_dir.to_owned());
+    let apart = subject.apart.map(Path::to_owned);
     let is_in_a_copy = subject.state.lineage(subject.node).any(|outer| outer.copy().is_some());
     let aside = if is_in_a_copy {
         "\n(it ran in a private copy, which lacks the files that git ignores)"
@@ -35,7 +38,16 @@ pub(super) fn command(tools: Arc<Tools>, subject: Subject, link: Link) -> Result
         command::open_log(&log)?;
         let ran = command::run(
             &tools,
-            Script { text: &text, cwd: &cwd, env: &env, stdin, log: &log, shown: Shown::AsOutput },
+            Script {
+                text: &text,
+                cwd: &cwd,
+                apart: apart.as_deref(),
+                duty: Duty::Workflow,
+                env: &env,
+                stdin,
+                log: &log,
+                shown: Shown::AsOutput,
+            },
             &link,
         )
         .await?;

@@ -17,6 +17,14 @@ pub use self::verdict::{PanelFinding, Panelist, Reviewed, Verdict};
 use crate::{Error, Flags, Opened, Placement, Request, Surroundings, files, home};
 
 const PROMPT: &str = include_str!("../../../../workflows/review/review.md");
+const FOLDER: &str = "reviews";
+const WORKFLOW: &str = "panel.json";
+
+/// The user's state directory, which is `own` unless that is a review's.
+pub(crate) fn users_state(own: &Path) -> &Path {
+    let reviews = own.parent().filter(|it| it.ends_with(FOLDER) && own.join(WORKFLOW).exists());
+    reviews.and_then(Path::parent).unwrap_or(own)
+}
 
 pub struct ReviewRequest {
     /// By default HEAD, or the parent of a commit that is the subject.
@@ -39,7 +47,7 @@ pub async fn review(
     let change = Change::of(&repo, request.base.as_deref(), &request.subject)?;
     let home = around.home()?;
     home.create()?;
-    let folder = home.root().join("reviews").join(home::new_run_id());
+    let folder = home.root().join(FOLDER).join(home::new_run_id());
     let mut apart = Surroundings { cwd: repo.top().to_owned(), env: around.env.clone() };
     apart.env.insert("LANEWORK_HOME".into(), folder.clone().into());
 
@@ -91,7 +99,7 @@ fn write_workflow(folder: &Path, models: &[String]) -> Result<PathBuf, Error> {
     });
     files::create_dir(folder)?;
     files::write_atomically(&folder.join("review.md"), PROMPT.as_bytes())?;
-    let path = folder.join("panel.json");
+    let path = folder.join(WORKFLOW);
     files::write_atomically(&path, format!("{workflow:#}\n").as_bytes())?;
     Ok(path)
 }

@@ -1,11 +1,13 @@
 //! The configuration layers, folded from the lowest up.
 
 mod keys;
+mod sandbox;
 mod variables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use self::sandbox::{Guard, SandboxSettings};
 use crate::document::{Document, Field, Shape, Syntax, Value, report_unreadable};
 use crate::fields::models::{self, Declaration, Named};
 use crate::fields::roles::{self, Roles};
@@ -64,7 +66,7 @@ impl Config {
         };
         for path in user_file(env).into_iter().chain(["lanework.yaml".into()]) {
             if let Some(document) = config.optional_file(report, &path) {
-                config.apply_lanework_file(document.root(report));
+                config.apply_lanework_file(document.root(report), path.is_absolute(), env);
             }
         }
         if format == Format::Hank {
@@ -99,11 +101,12 @@ impl Config {
         None
     }
 
-    fn apply_lanework_file(&mut self, root: Field) {
+    fn apply_lanework_file(&mut self, root: Field, is_users_own: bool, env: &Environment) {
         if matches!(root.value(), Value::Null) {
             return;
         }
-        let Some(file) = root.object(Shape::strict(&["models", "roles", "maxAgents"])) else {
+        let Some(file) = root.object(Shape::strict(&["models", "roles", "maxAgents", "sandbox"]))
+        else {
             return;
         };
         if let Some(list) = file.get("models") {
@@ -111,6 +114,9 @@ impl Config {
         }
         if let Some(field) = file.get("roles") {
             roles::declare(field, &mut self.roles);
+        }
+        if let Some(field) = file.get("sandbox") {
+            self.settings.sandbox.apply(field, is_users_own, env);
         }
         self.max_agents = file.read("maxAgents", fields::agent_count).or(self.max_agents);
     }

@@ -9,6 +9,7 @@ use super::trial::Trial;
 use super::{Bench, Work, Yard, journaled};
 use crate::Error;
 use crate::actions::Subject;
+use crate::confine::Duty;
 
 /// The gate files that a candidate changes.
 #[derive(Default)]
@@ -104,7 +105,7 @@ pub(super) fn poll(yard: Yard, commit: String) -> Work {
         let command = yard.terms.ci.as_ref().map(|ci| ci.command.replace("{sha}", &commit));
         let command = &command.unwrap_or_default();
         let run = yard
-            .try_out(Trial { command, purpose: "ci", at_home: true, ..Trial::default() })
+            .try_out(Trial { command, purpose: "ci", duty: Duty::Errand, ..Trial::default() })
             .await?;
         Ok(JobEnd::Polled { verdict: ci_verdict(&run), run })
     })

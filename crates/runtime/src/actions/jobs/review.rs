@@ -6,6 +6,7 @@ use super::build::in_lane;
 use super::trial::Trial;
 use super::{Work, Yard, commits, some_of};
 use crate::Error;
+use crate::confine::Duty;
 use crate::tasks::Cited;
 
 const MAX_STDIN_BYTES: usize = 32 << 20;
@@ -20,7 +21,7 @@ pub(super) fn consult(yard: Yard, task: &Task, index: usize) -> Result<Work, Err
         });
         let command = yard.terms.reviewers.get(index).map_or("exit 2", String::as_str);
         let trial =
-            Trial { command, purpose: "review", env: &env, stdin: diff.await?, at_home: false };
+            Trial { command, purpose: "review", env: &env, stdin: diff.await?, duty: Duty::Review };
         yard.try_out(trial).await.map(JobEnd::Consulted)
     }))
 }

@@ -10,6 +10,7 @@ use crate::Error;
 use crate::actions::Link;
 use crate::actions::command::{self, Script, Shown};
 use crate::actions::copies::Site;
+use crate::confine::Duty;
 use crate::lock::Lock;
 use crate::tasks::Pool;
 
@@ -24,16 +25,16 @@ pub(super) struct Trial<'a> {
     pub(super) purpose: &'a str,
     pub(super) env: &'a [(&'a str, &'a str)],
     pub(super) stdin: String,
-    /// It runs in the user's checkout, and not in the lane.
-    pub(super) at_home: bool,
+    pub(super) duty: Duty,
 }
 
 impl Yard {
     /// Waits for every mutex whose command is part of this one. An error if the job is cancelled.
     pub(super) async fn try_out(&self, trial: Trial<'_>) -> Result<Evidence, Error> {
         let _mutexes = self.take_mutexes(trial.command).await?;
-        let cwd = if trial.at_home { &self.terms.repository } else { &self.lane };
-        let site = Site((!trial.at_home).then(|| self.lane.clone()));
+        let site = Site((trial.duty != Duty::Errand).then(|| self.lane.clone()));
+        let (apart, duty) = (site.0.as_deref(), trial.duty);
+        let cwd = apart.unwrap_or(&self.terms.repository);
         let mut env = site.env(cwd, &self.tools.env);
         env.extend(trial.env.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())));
         // Empty rather than inherited, in case this run is itself in a lane.
@@ -41,7 +42,8 @@ impl Yard {
         let log = self.log_stem.with_extension(format!("{}.log", trial.purpose));
         let link = Link { cancel: self.link.cancel.child_token(), ..self.link.clone() };
         let (text, stdin) = (trial.command, trial.stdin);
-        let script = Script { text, cwd, env: &env, stdin, log: &log, shown: Shown::Not };
+        let script =
+            Script { text, cwd, apart, duty, env: &env, stdin, log: &log, shown: Shown::Not };
         let mut running = std::pin::pin!(command::run(&self.tools, script, &link));
         let ran = match tokio::time::timeout(self.timeout, &mut running).await {
             Ok(ran) => ran?,
