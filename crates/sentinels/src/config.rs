@@ -210,7 +210,7 @@ pub(crate) fn read<T: DeserializeOwned>(written: &Value) -> Result<T, String> {
         .map_err(|error| format!("its configuration cannot be read: {error}"))
 }
 
-/// The loader takes a null for no value, and `5.0` for a whole number.
+/// A null is no value, and the loader takes `5.0` for a whole number.
 fn tidy(value: &Value) -> Value {
     match value {
         Value::Object(fields) => {

@@ -60,7 +60,7 @@ fn only_a_native_sentinel_with_structured_output_acts() {
         |act, changes| json!([{ "sentinelConfig": sentinel(changes), "settings": { "act": act } }]);
     project.check_rows(include_str!("tables/sentinel_acts.txt"), |row| {
         let case: Value = serde_json::from_str(row).unwrap();
-        let changes = with(structured.clone(), case.get("config").cloned().unwrap_or(json!({})));
+        let changes = case.get("config").unwrap_or(&structured).clone();
         let entries = entries(case["act"].clone(), changes);
         let step = json!({ "id": "a", "agent": "Go.", "sentinels": entries });
         project.load_yaml(json!({ "steps": [step] }).to_string())
