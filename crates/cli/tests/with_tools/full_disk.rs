@@ -10,7 +10,8 @@ tests! {
     filled_before_outputs_are_copied,
 }
 
-const RUN: &str = "lanework hank.json data --agent exec:stub -o results";
+/// The filler goes in the state folder, which a sandbox would guard.
+const RUN: &str = "lanework hank.json data --agent exec:stub -o results --sandbox off";
 /// Fills the disk if the moment, `$1`, is the one that the test chose, and only once.
 const FILL: &str = r#"[ "$1" = "$MOMENT" ] && mkdir "$OUT/filled" 2>/dev/null || exit 0
 # A write that was still due would find the disk full first, and rightly cut the agent off.
