@@ -103,6 +103,9 @@ pub struct CheckArgs {
     /// Check it as if every step used this model
     #[arg(short, long)]
     pub model: Option<String>,
+    /// Check it for this agent
+    #[arg(long, value_name = "AGENT", conflicts_with = "rehearse")]
+    pub agent: Option<Choice>,
     /// Check this rehearsal script against it too
     #[arg(long, value_name = "SCRIPT")]
     pub rehearse: Option<PathBuf>,
@@ -221,7 +224,7 @@ pub struct SteerArgs {
 /// What runs, and within what limits.
 #[derive(Args)]
 pub struct AgentArgs {
-    /// What runs every step: `claude`, or `exec:COMMAND` for any program
+    /// What runs every step: `claude`, `codex`, `gemini`, `api`, `acp:COMMAND`, or `exec:COMMAND` for any program [default: by each step's model, and what is installed]
     #[arg(long, value_name = "AGENT")]
     agent: Option<Choice>,
     /// Play scripted replies in place of an agent; needs no key and costs nothing
@@ -239,7 +242,7 @@ pub struct AgentArgs {
     /// Send Claude's requests here
     #[arg(long, value_name = "URL")]
     anthropic_base_url: Option<String>,
-    /// Whether agents must be confined. This release has no sandbox, so `require` refuses to run
+    /// Confine agents, checks and gates with bubblewrap: where it can be had (auto, the default), never, or else refuse to run
     #[arg(long, value_enum)]
     sandbox: Option<SandboxArg>,
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use lanework_types::{Conversation, Exit, Failure, Spend};
 use serde::{Deserialize, Serialize};
 
-use crate::NodeId;
 use crate::tasks::{Job, JobEnd};
+use crate::{NodeId, SentinelAction};
 
 /// A step has at most one action in flight. Each is safe to repeat after a crash, either as it is
 /// or after the [`Action::Restore`] that the engine puts first.
@@ -43,6 +43,7 @@ pub enum Action {
     Resolve(Vec<Conflict>),
     /// Part of the work of a `tasks` step.
     Job(Job),
+    Sentinels(SentinelAction),
 }
 
 impl Action {
@@ -51,6 +52,7 @@ impl Action {
         match self {
             Action::Rig | Action::Call(_) | Action::Command | Action::Deliver { .. } => true,
             Action::Job(job) => job.runs_programs(),
+            Action::Sentinels(action) => *action != SentinelAction::Load,
             _ => false,
         }
     }
@@ -66,6 +68,10 @@ pub enum Turn {
     Continue(Conversation),
     /// The prompt that keeps the step's own conversation going.
     Extend(Conversation),
+    /// Picks the step's own conversation up after a usage limit cut it off.
+    GoOn(Conversation),
+    /// The same after a sentinel did, and a person overruled it.
+    Proceed(Conversation),
     /// Tells the agent what is wrong with its result.
     Repair { conversation: Option<Conversation>, reason: String },
 }
@@ -132,6 +138,8 @@ pub enum ActionOutcome {
     },
     Resolved,
     Job(Box<JobEnd>),
+    /// The sentinels did what was asked.
+    Watched,
     Failed(Failure),
     Cancelled,
     /// The runtime died before it learned the outcome.

@@ -8,7 +8,7 @@ use lanework_workflow::Workflow;
 use serde::{Deserialize, Serialize};
 
 use crate::tasks::{Duty, ShiftMove, TaskMove};
-use crate::{Action, ActionOutcome, Checkpoint, Exceeded, NodeId};
+use crate::{Action, ActionOutcome, Checkpoint, Exceeded, NodeId, SentinelFact};
 
 /// When something happened.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -144,6 +144,26 @@ pub enum Event {
         retry_in_ms: Option<u64>,
     },
 
+    /// The attempt's last call is to be made again. The account is at a limit `until_ms` after the
+    /// Unix epoch, or with no such time the attempt gives this model up.
+    CallDeferred {
+        node: NodeId,
+        account: String,
+        model: String,
+        until_ms: Option<i64>,
+        reason: String,
+    },
+    /// All of the step's models are at limits, and the first lifts then.
+    CallHeld {
+        node: NodeId,
+        until_ms: i64,
+    },
+    /// The attempt moves to this one of the step's models, of which its own is 0.
+    FellBack {
+        node: NodeId,
+        rung: usize,
+    },
+
     ActionStarted {
         node: NodeId,
         action: Action,
@@ -157,6 +177,12 @@ pub enum Event {
     Spent {
         node: NodeId,
         total: Spend,
+    },
+    /// About the sentinel `id` of a step.
+    Sentinel {
+        node: NodeId,
+        id: String,
+        fact: SentinelFact,
     },
     CancelRequested {
         node: NodeId,
@@ -295,4 +321,5 @@ pub enum LoopEnd {
 pub enum Cancel {
     Halt,
     Budget(Exceeded),
+    Sentinel,
 }

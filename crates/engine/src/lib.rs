@@ -9,8 +9,10 @@ mod apply;
 mod budget;
 mod decide;
 mod event;
+mod holds;
 mod node;
 mod scope;
+mod sentinels;
 mod settle;
 mod state;
 pub mod tasks;
@@ -26,5 +28,6 @@ pub use event::{
     Cancel, Ending, Event, Halt, LoopEnd, Moment, Outcome, Question, Session, Verdict,
 };
 pub use node::{Asking, Attempt, Flight, Node, NodeId, NodeKind, PrivateCopy, Work};
+pub use sentinels::{SentinelAction, SentinelFact, Sentinels};
 pub use settle::{Journal, Settled, settle};
 pub use state::State;

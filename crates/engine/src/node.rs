@@ -1,7 +1,7 @@
 //! A run is a tree of nodes: the run itself, each run of a step, and each round of a loop or
 //! a `forEach`.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -9,10 +9,11 @@ use lanework_types::{Conversation, Exit, Failure, Spend, Usd};
 use lanework_workflow::template::Value;
 use serde::{Deserialize, Serialize};
 
+use crate::sentinels::{Objection, Sentinels};
 use crate::tasks::{Duty, Shift, Task};
 use crate::{
     Action, Cancel, Change, Checkpoint, Conflict, Exceeded, LoopEnd, Moment, Outcome, Question,
-    Verdict,
+    Turn, Verdict,
 };
 
 /// Nodes are numbered in the order that they start.
@@ -143,6 +144,7 @@ pub struct Work {
     pub calls_answered: u32,
     /// For how long its agents or commands have run, the one in flight apart.
     pub agent_ms: u64,
+    pub sentinels: Sentinels,
     /// The files before the rig.
     pub(crate) origin: Option<Checkpoint>,
     /// The latest files that no cut-off action had touched.
@@ -208,6 +210,23 @@ pub struct Attempt {
     pub ended: bool,
     /// How its latest rig or call ended, unless the rig simply succeeded.
     pub(crate) latest: Option<Latest>,
+    pub(crate) objection: Option<Objection>,
+    /// A sentinel that can act, and that has not judged all of it.
+    pub(crate) missed_by: Option<String>,
+    /// Which of the step's models it is on, and those that it has given up.
+    pub(crate) rung: usize,
+    pub(crate) down: BTreeSet<usize>,
+    pub(crate) deferrals: u32,
+    pub(crate) last_turn: Option<Turn>,
+    /// What a deferred call is made again as, unless that is the opening prompt.
+    pub(crate) again: Option<Turn>,
+    /// Its conversation holds work that is worth going on from.
+    pub(crate) has_said_something: bool,
+    /// Since when on the run's clock, and until when on the wall's, it has been waiting for a limit to lift.
+    pub(crate) held_since_ms: Option<u64>,
+    pub held_until_ms: Option<i64>,
+    /// For how long it has waited before, which its timeout does not count.
+    pub(crate) held_ms: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

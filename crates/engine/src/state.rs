@@ -4,6 +4,7 @@ use std::sync::Arc;
 use lanework_types::{Spend, Usd};
 use lanework_workflow::{Step, StepKind, Workflow};
 
+use crate::holds::Hold;
 use crate::{
     Checkpoint, Effect, Ending, Event, Flight, Halt, Moment, Node, NodeId, NodeKind, Outcome,
     Session, apply, decide,
@@ -38,6 +39,8 @@ pub struct State {
     pub(crate) settled_by_model: BTreeMap<String, Spend>,
     /// For each step id, what its latest successful attempt cost.
     pub(crate) known_costs: BTreeMap<String, Usd>,
+    /// By account.
+    pub(crate) holds: BTreeMap<String, Hold>,
     pub(crate) watched: Vec<Vec<String>>,
     /// The newest commit of the run's history.
     pub(crate) head: Option<String>,
@@ -73,6 +76,7 @@ impl Default for State {
             proposed: None,
             settled_by_model: BTreeMap::new(),
             known_costs: BTreeMap::new(),
+            holds: BTreeMap::new(),
             watched: Vec::new(),
             head: None,
             editor: None,

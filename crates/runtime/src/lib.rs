@@ -5,6 +5,7 @@
 //! agents are supervised by further copies of the running executable.
 
 mod actions;
+mod confine;
 mod data;
 mod dispatch;
 mod error;
@@ -19,11 +20,14 @@ mod opening;
 mod preflight;
 mod review;
 mod run_dir;
+mod staffing;
 mod status;
 mod steer;
 mod surroundings;
 mod tasks;
 
+pub use confine::probe_sandbox;
+pub use actions::sentinels::Translate;
 pub use data::Data;
 pub use dispatch::{Observer, Runner};
 pub use error::Error;
@@ -34,7 +38,7 @@ pub use journal::{Entry, Reader, Record};
 pub use lanework_process::run_as_keeper_if_asked;
 pub use launch::{Flags, Launch, Sandbox};
 pub use open::{Briefing, Opened, Ownership, Request, resume, start};
-pub use preflight::{Checked, check, probe, probe_supervision};
+pub use preflight::{Checked, check, default_agent, probe, probe_supervision};
 pub use review::{
     MAX_DIFF_CHARS, PanelFinding, Panelist, ReviewRequest, Reviewed, Subject, Verdict, review,
 };

@@ -12,6 +12,8 @@ use lanework_process::Supervisor;
 use lanework_workflow::{Loaded, Requirements, Step, Workflow};
 
 use crate::actions::Executor;
+use crate::actions::sentinels::Sentinels;
+use crate::confine::{Confinement, Means};
 use crate::execution::{Change, resolve};
 use crate::journal::Writer;
 use crate::lock::Lock;
@@ -19,7 +21,7 @@ use crate::preflight::{Harnesses, ready_harnesses};
 use crate::tasks::{keep_target, look_ahead};
 use crate::{
     Briefing, Card, Entry, Error, Launch, Opened, Ownership, Placement, Preview, PreviewedShift,
-    Reader, RunDir, Runner, Surroundings, data, files, home,
+    Reader, RunDir, Runner, Surroundings, data, files, home, staffing,
 };
 
 /// Long enough to outlast an observer's glance at the lock, or a runtime that was just killed.
@@ -37,6 +39,7 @@ struct Prepared {
     loaded: Loaded,
     supervisor: Supervisor,
     harnesses: Harnesses,
+    means: Means,
     readiness: Readiness,
     shifts: Vec<PreviewedShift>,
     notes: Vec<String>,
@@ -213,17 +216,16 @@ impl Opening<'_> {
     async fn prepare(
         &self,
         launch: &Launch,
-        loaded: Loaded,
+        mut loaded: Loaded,
         supervisor: Supervisor,
     ) -> Result<Prepared, Error> {
-        let (harnesses, readiness) =
+        let swaps = staffing::staff(&mut loaded.workflow, launch.flags.agent.as_ref(), self.around)?;
+        let means = Means::find(launch.flags.sandbox, self.around, &launch.cwd, &supervisor).await?;
+        let (harnesses, mut readiness) =
             ready_harnesses(self.around, &launch.cwd, &launch.flags, &loaded, &supervisor).await?;
+        readiness.warnings.extend(swaps);
         let steps = || loaded.workflow.agent_steps().map(|(_, agent)| agent);
         let notes = [
-            (
-                steps().any(|agent| !agent.sentinels.is_empty()),
-                "sentinels are not running: this release only checks them",
-            ),
             (
                 steps().any(|agent| !agent.outputs.is_empty())
                     && loaded.settings.output_dir.is_none(),
@@ -231,13 +233,16 @@ impl Opening<'_> {
             ),
         ];
         let notes = those_that_hold(notes);
-        Ok(Prepared { loaded, supervisor, harnesses, readiness, shifts: Vec::new(), notes })
+        Ok(Prepared { loaded, supervisor, harnesses, means, readiness, shifts: Vec::new(), notes })
     }
 
     fn hand_over(&self, run: Owned, prepared: Prepared) -> Result<Opened, Error> {
-        let Prepared { loaded, supervisor, harnesses, readiness, shifts, notes } = prepared;
+        let Prepared { loaded, supervisor, harnesses, means, readiness, shifts, mut notes } = prepared;
         self.around.home()?.enlist(&run.launch.run, &run.dir)?;
-        let executor = Executor::new(self.around, &run.dir, &run.launch, supervisor, harnesses)?;
+        let confinement = Confinement::new(means, self.around, &run.dir, &run.launch, &loaded)?;
+        notes.extend(confinement.notes());
+        let sentinels = Sentinels::new(self.around, &run.launch.flags, &loaded);
+        let executor = Executor::new(self.around, &run.dir, &run.launch, supervisor, harnesses, confinement, sentinels)?;
         let resumed = !run.state.session().id.is_empty();
         let briefing =
             Briefing { resumed, agent: readiness, warnings: loaded.warnings, shifts, notes };

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use lanework_agents::{Choice, Harness, Host, Need, Readiness};
+use lanework_agents::{Asks, Choice, Harness, Host, Need, Readiness};
 use lanework_engine::{Session, State};
-use lanework_models::Catalog;
+use lanework_models::{Catalog, Model};
 use lanework_process::{Command, Event, Supervisor};
-use lanework_workflow::{Loaded, Requirements, Step, Workflow};
+use lanework_workflow::{Access, AgentStep, Casting, Loaded, Requirements, Step, Workflow};
 
-use crate::{Data, Error, Flags, Request, Sandbox, Surroundings, data, files, home};
+use crate::confine::Means;
+use crate::{Data, Error, Flags, Request, Surroundings, data, files, home, staffing};
 
 /// A workflow that loads, and whether its agent could run it here.
 pub struct Checked {
@@ -18,7 +19,7 @@ pub struct Checked {
     pub agent: Option<Result<Readiness, Error>>,
 }
 
-/// Checks a workflow and starts no run. With `to_run`, what it needs from this machine is checked too.
+/// Checks a workflow and starts no run. With `to_run`, what it lacks on this machine is an error.
 pub async fn check(
     around: &Surroundings,
     request: &Request,
@@ -32,19 +33,26 @@ pub async fn check(
         &environment,
         requirements,
     );
-    let loaded = loaded.map_err(Error::Invalid)?;
+    let mut loaded = loaded.map_err(Error::Invalid)?;
+    let swaps = staffing::staff(&mut loaded.workflow, request.flags.agent.as_ref(), around)?;
     if let Some(Data::Path(path)) = &request.data {
         data::existing(&around.cwd, path)?;
     }
-    let mut agent = None;
-    if to_run || request.flags.is_rehearsal() {
-        let supervisor = Supervisor::new(&home::new_run_id());
-        let ready =
-            ready_harnesses(around, &around.cwd, &request.flags, &loaded, &supervisor).await;
-        supervisor.shutdown().await;
-        agent = Some(ready.map(|(_, readiness)| readiness));
-    }
-    Ok(Checked { loaded, agent })
+    let supervisor = Supervisor::new(&home::new_run_id());
+    let ready = match Means::find(request.flags.sandbox, around, &around.cwd, &supervisor).await {
+        Ok(_) => ready_harnesses(around, &around.cwd, &request.flags, &loaded, &supervisor).await,
+        Err(error) => Err(error),
+    };
+    supervisor.shutdown().await;
+    let ready = ready.map(|(_, ready)| Readiness { warnings: [swaps, ready.warnings].concat(), ..ready });
+    let agent = match ready {
+        // The file may be fine, and meant for another machine.
+        Err(error) if !to_run && !request.flags.is_rehearsal() => {
+            Ok(Readiness { summary: "not ready on this machine".into(), warnings: vec![error.in_full()] })
+        }
+        ready => ready,
+    };
+    Ok(Checked { loaded, agent: Some(agent) })
 }
 
 /// The harness of each step, by what the step's own `harness` says.
@@ -58,13 +66,6 @@ pub(crate) async fn ready_harnesses(
     loaded: &Loaded,
     supervisor: &Supervisor,
 ) -> Result<(Harnesses, Readiness), Error> {
-    if flags.sandbox == Some(Sandbox::Require) {
-        let fix = "run lanework inside a container or virtual machine, with --sandbox off";
-        return Err(Error::refused(
-            "--sandbox require cannot be met: this release has no sandbox",
-            fix,
-        ));
-    }
     if let Some(folder) = &loaded.settings.output_dir {
         files::check_fillable(folder).map_err(|cause| {
             Error::refused(
@@ -82,15 +83,14 @@ pub(crate) async fn ready_harnesses(
     }
     let mut needs = BTreeMap::<_, Vec<Need>>::new();
     let state = unstarted(workflow, flags);
+    let mut budgets = workflow.all_steps().map(|step| &step.budget).chain([&workflow.budget]);
+    let has_cap = budgets.any(|budget| budget.max_usd.is_some());
     for (step, agent) in foreseen(&state).filter_map(|step| Some((step, step.agent()?))) {
-        let need = Need {
-            step: &step.id,
-            role: workflow.role(step),
-            model: &agent.model,
-            env: &agent.env,
-            asks: Default::default(),
-        };
-        needs.entry(agent.extras.harness.clone()).or_default().push(need);
+        for Casting { model, harness } in agent.castings() {
+            let (role, asks) = (workflow.role(step), asks(workflow, agent, model, has_cap));
+            let need = Need { step: &step.id, role, model, env: &agent.env, asks };
+            needs.entry(harness.clone()).or_default().push(need);
+        }
     }
     let (mut harnesses, mut summaries, mut warnings) =
         (Harnesses::new(), BTreeSet::new(), BTreeSet::new());
@@ -100,18 +100,32 @@ pub(crate) async fn ready_harnesses(
             (None, Some(named)) => named.parse()?,
             (None, None) => Choice::Claude,
         };
-        let harness = lanework_agents::harness(&choice, host.clone())?;
+        let harness = staffing::harness(&choice, host.clone())?;
         let readiness = harness.preflight(&needs).await?;
         summaries.insert(readiness.summary);
         warnings.extend(readiness.warnings);
         harnesses.insert(named, harness);
     }
+    warnings.extend(crate::actions::sentinels::warnings(around, flags, loaded).await);
     let summary = if summaries.is_empty() {
         "none is needed".into()
     } else {
         Vec::from_iter(summaries).join("; ")
     };
     Ok((harnesses, Readiness { summary, warnings: warnings.into_iter().collect() }))
+}
+
+fn asks(workflow: &Workflow, agent: &AgentStep, model: &Model, live_cost: bool) -> Asks {
+    Asks {
+        effort: agent.extras.effort.is_some() || model.effort.is_some(),
+        system_prompt: agent.system_prompt.is_some() || workflow.system_prompt.is_some(),
+        continues: agent.continues || agent.extras.continues.is_some(),
+        read_only: agent.extras.access == Access::Read,
+        result: agent.extras.result.is_some(),
+        mcp: !agent.extras.mcp.is_empty(),
+        no_compaction: !agent.auto_compact,
+        live_cost,
+    }
 }
 
 pub(crate) fn unstarted(workflow: &Workflow, flags: &Flags) -> State {
@@ -142,11 +156,12 @@ pub async fn probe(around: &Surroundings, agent: &Choice, model: &str) -> Result
     let model = catalog
         .resolve(model)
         .map_err(|error| Error::refused(error.to_string(), "name another model"))?;
+    let (_, model) = staffing::default_for(&model, Some(agent.clone()), around);
     let supervisor = Supervisor::new(&home::new_run_id());
-    let harness = lanework_agents::harness(agent, host(around, &around.cwd, catalog, &supervisor))?;
+    let harness = staffing::harness(agent, host(around, &around.cwd, catalog, &supervisor))?;
     let need = Need {
-        step: "a step",
-        role: "a step",
+        step: "any",
+        role: "any",
         model: &model,
         env: &Default::default(),
         asks: Default::default(),
@@ -154,6 +169,12 @@ pub async fn probe(around: &Surroundings, agent: &Choice, model: &str) -> Result
     let readiness = harness.preflight(&[need]).await;
     supervisor.shutdown().await;
     Ok(readiness?)
+}
+
+/// What would run a step that names neither an agent nor a model, such as "codex, on openai/gpt-6.2-sol".
+pub fn default_agent(around: &Surroundings) -> Option<String> {
+    let (choice, model) = staffing::default_for(&Catalog::default().resolve("sonnet").ok()?, None, around);
+    Some(format!("{choice}, on {}", model.written))
 }
 
 /// Runs a command as a step would, and says how much of its tree this system lets us end.

@@ -214,10 +214,15 @@ impl StepStatus {
         let interrupted = node.outcome.is_none()
             && !live
             && node.work.attempt.as_deref().is_some_and(was_cut_off);
+        let held_until = node.work.attempt.as_ref().and_then(|it| Timestamp::from_millisecond(it.held_until_ms?).ok());
+        let held_until = held_until.filter(|_| live);
         let cut_short = node
             .exceeded
             .map(|exceeded| format!("cut short, because {}", state.describe(&exceeded)));
         let (step_state, note) = match &node.outcome {
+            None if let Some(until) = held_until => {
+                (StepState::Running, Some(format!("it waits for a usage limit to lift at {}", until.strftime("%Y-%m-%d %H:%M UTC"))))
+            }
             None if !interrupted => (StepState::Running, None),
             None => (StepState::Failed, None),
             Some(Outcome::Done) => (StepState::Done, cut_short),

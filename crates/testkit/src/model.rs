@@ -12,6 +12,7 @@ const CLAUDE: &str = "target/agents/node_modules/.bin/claude";
 
 /// Stopped when dropped.
 pub struct ScriptedModel {
+    pub url: String,
     server: Child,
     folder: Folder,
 }
@@ -21,8 +22,18 @@ impl ScriptedModel {
         in_repository(CLAUDE).exists() && find_program("python3").is_some()
     }
 
-    /// Serves `rules`, which the top of `tools/scripted-model` describes, to the world's agents.
+    /// Serves `rules` to the world's Claude Code.
     pub fn serve(world: &mut World, rules: Value) -> ScriptedModel {
+        let model = ScriptedModel::start(world, rules);
+        world.set("ANTHROPIC_BASE_URL", &model.url);
+        world.set("ANTHROPIC_API_KEY", DUMMY_KEY);
+        world.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        world.set("CLAUDE_PATH_TO_CLAUDE_EXECUTABLE", in_repository(CLAUDE));
+        model
+    }
+
+    /// Serves `rules`, which the top of `tools/scripted-model` describes.
+    pub fn start(world: &World, rules: Value) -> ScriptedModel {
         let folder = world.root.sub("model");
         folder.write("script.json", json!({ "rules": rules }).to_string());
         folder.write("requests", "");
@@ -33,13 +44,10 @@ impl ScriptedModel {
             .current_dir(&folder.0)
             .stdout(Stdio::piped())
             .spawn();
-        let mut model = ScriptedModel { server: server.unwrap(), folder };
+        let mut model = ScriptedModel { url: String::new(), server: server.unwrap(), folder };
         let mut announced = BufReader::new(model.server.stdout.take().unwrap()).lines();
         let port = announced.next().expect("the scripted model did not start").unwrap();
-        world.set("ANTHROPIC_BASE_URL", format!("http://127.0.0.1:{port}"));
-        world.set("ANTHROPIC_API_KEY", DUMMY_KEY);
-        world.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-        world.set("CLAUDE_PATH_TO_CLAUDE_EXECUTABLE", in_repository(CLAUDE));
+        model.url = format!("http://127.0.0.1:{port}");
         model
     }
 

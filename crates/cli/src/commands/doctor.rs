@@ -35,22 +35,36 @@ pub async fn doctor(around: &Surroundings, args: &JsonArg) -> Exit {
     let home = around
         .home()
         .and_then(|home| home.check_writable().map(|()| home.root().display().to_string()));
-    let claude = lanework_runtime::probe(around, &Choice::Claude, "sonnet").await;
-    let findings = [
+    let agent = async |name, choice| {
+        let found = lanework_runtime::probe(around, &choice, "sonnet").await;
+        Finding::new(name, false, found.map(|ready| [vec![ready.summary], ready.warnings].concat().join("; ")))
+    };
+    let agents: [Finding; 4] = tokio::join!(
+        agent("claude", Choice::Claude),
+        agent("codex", Choice::Codex),
+        agent("gemini", Choice::Gemini),
+        agent("api", Choice::Api),
+    )
+    .into();
+    let default = lanework_runtime::default_agent(around).filter(|_| agents.iter().any(|it| it.ok));
+    let default = default.ok_or_else(|| Error::refused("no agent is ready", "one of those above is enough"));
+    let mut findings = vec![
         Finding::new("state", true, home),
         Finding::new("processes", true, lanework_runtime::probe_supervision(around).await),
-        Finding::new(
-            "claude",
-            false,
-            claude.map(|ready| [vec![ready.summary], ready.warnings].concat().join("; ")),
-        ),
+        Finding::new("sandbox", false, lanework_runtime::probe_sandbox(around).await),
     ];
+    findings.extend(agents);
+    findings.push(Finding::new("default", false, default));
     if args.json {
         show::json(&findings);
     } else {
         show::out(&format!("lanework {}\n", env!("CARGO_PKG_VERSION")));
-        for Finding { name, ok, detail, fix, .. } in &findings {
-            let mark = if *ok { style("ok     ").green() } else { style("problem").red() };
+        for Finding { name, ok, required, detail, fix } in &findings {
+            let mark = match (ok, required) {
+                (true, _) => style("ok     ").green(),
+                (false, true) => style("problem").red(),
+                (false, false) => style("no     ").yellow(),
+            };
             show::out(&format!("{mark} {name:<10} {}\n", show::safe(detail)));
             fix.iter().for_each(|fix| show::out(&format!("{:<18} fix: {}\n", "", show::safe(fix))));
         }

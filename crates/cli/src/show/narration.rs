@@ -10,7 +10,7 @@ use lanework_runtime::{Entry, Record};
 use lanework_types::{Activity, text};
 use lanework_workflow::{StepKind, Until};
 
-use super::{duration, local_time, plural, quoted, tasks};
+use super::{duration, local_time, plural, quoted, sentinels, tasks};
 
 pub struct Line {
     pub node: NodeId,
@@ -125,6 +125,7 @@ fn of_activity(activity: &Activity) -> Option<(&'static str, Weight, String)> {
             Weight::Warning,
             format!("rig item {} failed, which is allowed: {message}", index + 1),
         ),
+        Activity::Sentinel { id, news } => return sentinels::of_news(id, news),
         Activity::Notice { text } => ("notice", Weight::Warning, text.clone()),
         Activity::RigFailed { .. } | Activity::Prompted { .. } | Activity::File { .. } => {
             return None;
@@ -198,6 +199,17 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
             Weight::Warning,
             format!("will try what failed again in {}", duration(*in_ms)),
         )),
+        Event::CallDeferred { node, reason, .. } => {
+            Some((*node, "deferred", Weight::Warning, format!("its call is put off, at no cost in attempts: {reason}")))
+        }
+        Event::CallHeld { node, until_ms } => {
+            let until = local_time(Timestamp::from_millisecond(*until_ms).ok()?, "%a %H:%M:%S %Z");
+            Some((*node, "held", Weight::Warning, format!("waits until {until} for a usage limit to lift")))
+        }
+        Event::FellBack { node, .. } => {
+            let model = &state.casting(state.node(*node))?.model.written;
+            Some((*node, "fell_back", Weight::Warning, format!("moves to {model}")))
+        }
         Event::Asked { node, question } => {
             Some((*node, "asked", Weight::Warning, format!("asks: {}", question.text)))
         }
@@ -205,6 +217,7 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
             let how = if *by_default { "took its default" } else { "was answered" };
             Some((*node, "answered", Weight::Progress, format!("{how}: {answer}")))
         }
+        Event::Sentinel { node, id, fact } => sentinels::of_fact(state, *node, id, fact),
         Event::Concluded { node, message, .. } => {
             Some((*node, "concluded", Weight::Detail, message.clone()))
         }

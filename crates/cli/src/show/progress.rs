@@ -62,10 +62,12 @@ impl Progress {
                 Some(Action::Call(_)) => {
                     self.tools.get(&node.id).map_or("thinking", String::as_str)
                 }
+                Some(Action::Sentinels(_)) => "waiting for its sentinels",
                 Some(Action::Rig) => "running its rig",
                 Some(Action::Command) => "running its command",
                 Some(Action::Job(job)) => tasks::doing(job),
                 Some(_) => "saving files",
+                None if node.work.attempt.as_ref().is_some_and(|it| it.held_until_ms.is_some()) => "waiting for a usage limit to lift",
                 None => "waiting",
             };
             let label = style(name(state, node)).bold();

@@ -11,9 +11,12 @@ macro_rules! tests {
 mod claude_on_a_terminal;
 mod full_disk;
 mod native_claude;
+mod one_vendor;
 mod plan;
 mod questions;
 mod real_claude;
+mod sandbox;
+mod sentinels;
 mod terminal;
 mod work;
 
@@ -30,9 +33,16 @@ fn world() -> World {
 
 fn main() -> ExitCode {
     let (claude, tmux) = (ScriptedModel::is_available(), Terminal::is_available());
+    let bubblewrap = sandbox::is_available();
     let modules = [
+        ("sandbox", sandbox::TESTS, bubblewrap, "bubblewrap, and namespaces"),
+        ("sandbox::on_claude", sandbox::on_claude::TESTS, bubblewrap && claude, "bubblewrap and Claude Code"),
+        ("sandbox::on_codex", sandbox::on_codex::TESTS, bubblewrap && one_vendor::is_available(), "bubblewrap and Codex"),
+        ("sandbox::absent", sandbox::absent::TESTS, cfg!(target_os = "linux"), "Linux"),
         ("real_claude", real_claude::TESTS, claude, "python3 and Claude Code in target/agents"),
         ("native_claude", native_claude::TESTS, claude, "python3 and Claude Code in target/agents"),
+        ("one_vendor", one_vendor::TESTS, one_vendor::is_available(), "python3, node, and the agents in target/agents but not in /usr/bin"),
+        ("sentinels", sentinels::TESTS, claude, "python3 and Claude Code in target/agents"),
         ("questions", questions::TESTS, tmux, "tmux"),
         ("plan::on_claude", plan::on_claude::TESTS, claude, "python3 and Claude Code"),
         ("plan::at_a_terminal", plan::at_a_terminal::TESTS, tmux, "tmux"),

@@ -26,11 +26,8 @@ impl State {
     pub(super) fn take_off(&mut self, id: NodeId, action: &Action) -> Result<(), Inconsistent> {
         let since = self.now;
         self.open_mut(id)?;
-        let agent = self
-            .step(self.node(id))
-            .and_then(|step| step.agent())
-            .filter(|_| matches!(action, Action::Call(_)));
-        let model = agent.map(|agent| agent.model.written.clone());
+        let casting = self.casting(self.node(id)).filter(|_| matches!(action, Action::Call(_)));
+        let model = casting.map(|casting| casting.model.written.clone());
         let node = self.node_mut(id);
         node.work.model = model.or(node.work.model.take());
         if node.work.flight.is_some() {
@@ -47,10 +44,17 @@ impl State {
             Action::Rig => node.work.rig = Rig::Running,
             Action::Call(_) | Action::Command | Action::Write => {
                 node.work.calls_started += 1;
+                node.work.sentinels.wake();
                 node.work.restored = false;
                 let attempt = self.attempt_mut(id)?;
-                attempt.extensions += u32::from(matches!(action, Action::Call(Turn::Extend(_))));
-                attempt.repairs += u32::from(matches!(action, Action::Call(Turn::Repair { .. })));
+                if let Action::Call(turn) = action {
+                    let is_new = attempt.again.take().is_none();
+                    attempt.extensions += u32::from(is_new && matches!(turn, Turn::Extend(_)));
+                    attempt.repairs += u32::from(is_new && matches!(turn, Turn::Repair { .. }));
+                    attempt.last_turn = Some(turn.clone());
+                }
+                attempt.held_ms += attempt.held_since_ms.take().map_or(0, |held| since.clock_ms.saturating_sub(held));
+                attempt.held_until_ms = None;
                 attempt.latest = None;
             }
             Action::Fork { slot, .. } => {
@@ -100,6 +104,9 @@ impl State {
         }
         let node = self.node_mut(id);
         node.work.flight = None;
+        if let Action::Sentinels(action) = flight.action {
+            return self.end_sentinel_action(id, action, outcome);
+        }
         if let Action::Job(job) = &flight.action {
             node.task.iter_mut().for_each(|task| task.worked_ms += took_ms);
             return self.end_job(id, job, outcome);
@@ -172,6 +179,7 @@ impl Node {
                 attempt.conversation = call.conversation.clone().or(attempt.conversation.take());
                 attempt.context_exceeded |= call.context_exceeded;
                 attempt.exit = call.exit;
+                attempt.has_said_something |= call.spend.tokens.output > 0;
                 let gave = json!({ "text": call.text, "result": call.result.as_ref().and_then(|result| result.as_ref().ok()) });
                 match (&call.ending, &call.result) {
                     (CallEnding::Success, Some(Err(reason))) => {

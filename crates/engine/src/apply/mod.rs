@@ -1,6 +1,8 @@
 //! Takes note of facts. Nothing here chooses what happens next.
 
 mod actions;
+mod outage;
+mod sentinels;
 mod shift;
 mod task;
 mod tree;
@@ -34,6 +36,7 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
                 Ending::NeedsPerson(_) => state.attention = None,
                 _ => {}
             }
+            state.lift_holds_after(ending);
             state.ending = Some(ending.clone());
         }
 
@@ -110,6 +113,8 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
             let attempt = state.attempt_mut(*node)?;
             attempt.verdict = Some(verdict.clone());
             let usd = attempt.spend.usd;
+            // A sentinel's question is over with the verdict.
+            state.node_mut(*node).work.asking = None;
             if let (Verdict::Completed { .. }, Some(step)) = (verdict, state.node(*node).step_id())
             {
                 state.known_costs.insert(step.to_owned(), usd);
@@ -122,6 +127,13 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
             work.retries += u32::from(retry_in_ms.is_some());
         }
 
+        Event::CallDeferred { node, account, model, until_ms, .. } => state.defer_call(*node, account, model, *until_ms)?,
+        Event::CallHeld { node, until_ms } => {
+            let attempt = state.attempt_mut(*node)?;
+            (attempt.held_since_ms, attempt.held_until_ms) = (Some(at.clock_ms), Some(*until_ms));
+        }
+        Event::FellBack { node, rung } => state.fall_back(*node, *rung)?,
+
         Event::ActionStarted { node, action } => state.take_off(*node, action)?,
         Event::ConversationOpened { node, conversation, .. } => {
             state.attempt_mut(*node)?.conversation = Some(conversation.clone())
@@ -130,6 +142,7 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
             let before = std::mem::replace(&mut state.flight_mut(*node)?.spend, *total);
             state.charge(*node, Spend::default(), before.usd, total.usd);
         }
+        Event::Sentinel { node, id, fact } => state.note_sentinel(*node, id, fact)?,
         Event::CancelRequested { node, reason } => state.flight_mut(*node)?.cancel = Some(*reason),
         Event::ActionEnded { node, outcome } => state.land(*node, outcome)?,
     }

@@ -144,9 +144,15 @@ impl Plan<'_> {
     }
 
     fn continue_attempt(&mut self, node: &Node, step: &Step, attempt: &Attempt) {
-        match judge::next(self.state, node, step, attempt) {
+        if attempt.objection.is_none() && self.weathers(node, attempt) {
+            return;
+        }
+        let next = judge::next(self.state, node, step, attempt);
+        let Some(next) = self.heed_sentinels(node, step, attempt, next) else { return };
+        match next {
             Next::Verdict(verdict) => self.record(Event::AttemptJudged { node: node.id, verdict }),
             Next::Action(action) if action.runs_programs() && self.is_halted_hard() => {}
+            Next::Action(Action::Call(turn)) => self.place_call(node, attempt, turn),
             Next::Action(action) => self.start(node, action),
         }
     }
@@ -157,7 +163,7 @@ impl Plan<'_> {
         let (kind, retry_in_ms) = match verdict {
             Verdict::Completed { .. } => (Some(CheckpointKind::Completed), None),
             Verdict::Failed { failure, exceeded } => {
-                (Some(CheckpointKind::Error), retry_wait_ms(node, step, failure, exceeded.as_ref()))
+                (Some(CheckpointKind::Error), retry_wait_ms(node, step, failure, exceeded.as_ref()).map(|wait_ms| self.spread(node, step, failure, wait_ms)))
             }
             // Otherwise the restore that follows saves the files.
             Verdict::Interrupted => (was_halted.then_some(CheckpointKind::Exit), None),

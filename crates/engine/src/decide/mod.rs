@@ -5,8 +5,10 @@ mod ending;
 mod fan;
 mod flow;
 mod judge;
+mod outage;
 mod pacing;
 mod parking;
+mod sentinels;
 mod small;
 mod tasks;
 
@@ -65,7 +67,7 @@ pub fn decide(state: &State) -> Vec<Effect> {
         return Vec::new();
     }
     let is_live_agent =
-        |node: &&Node| node.admitted && state.step(node).is_some_and(|step| step.agent().is_some());
+        |node: &&Node| node.admitted && node.work.asking.is_none() && state.step(node).is_some_and(|step| step.agent().is_some());
     let mut plan = Plan {
         state,
         effects: Vec::new(),
@@ -126,7 +128,7 @@ impl<'a> Plan<'a> {
         if let Some(fault) = node.work.fault.as_ref().filter(|_| node.id == NodeId::RUN) {
             return self.fail_session("the pull request", fault.clone());
         }
-        if self.finishes_ending(node) {
+        if self.unloads_sentinels(node) || self.finishes_ending(node) {
             return;
         }
         if !matches!(node.kind, NodeKind::Step(_)) {
@@ -201,6 +203,9 @@ impl<'a> Plan<'a> {
         let exceeded = match flight.action {
             _ if self.is_halted_hard() => {
                 return self.effects.push(Effect::Cancel { node: node.id, reason: Cancel::Halt });
+            }
+            Action::Call(_) if node.work.attempt.as_ref().is_some_and(|it| it.objection.is_some()) => {
+                return self.effects.push(Effect::Cancel { node: node.id, reason: Cancel::Sentinel });
             }
             // A step that its budget cut short still hands over what it made.
             Action::Deliver { .. } => return,

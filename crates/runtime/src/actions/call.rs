@@ -20,6 +20,9 @@ use crate::Error;
 /// A journal must be able to read back what it stores, and its parser stops at 128 levels.
 const MAX_RESULT_DEPTH: usize = 64;
 
+const GO_ON: &str = "A usage limit cut you off, and has now lifted. Go on with your task from where you were, without redoing what is done, and finish as you were asked to.";
+const PROCEED: &str = "You were paused while a person looked at your work, and may now go on. Carry on with your task from where you were, without redoing what is done, and finish as you were asked to.";
+
 pub(super) fn make(
     tools: Arc<Tools>,
     subject: Subject,
@@ -28,7 +31,8 @@ pub(super) fn make(
 ) -> Result<Task, Error> {
     let (Subject { state, node, work_dir, .. }, agent) = (subject, subject.agent()?);
     let is_native = state.workflow().native.is_some();
-    let harness = tools.harnesses.get(&agent.extras.harness).ok_or_else(|| misfit(node))?.clone();
+    let casting = state.casting(node).ok_or_else(|| misfit(node))?;
+    let harness = tools.harnesses.get(casting.harness).ok_or_else(|| misfit(node))?.clone();
     let turn = match turn {
         // A builder's prompt can say all that its conversation knew.
         Turn::Continue(own) if own.harness != harness.name() && state.crew(node).is_some() => {
@@ -59,8 +63,8 @@ pub(super) fn make(
         step: node.label.clone(),
         role: state.workflow().role(subject.step()?).to_owned(),
         number: node.work.calls_answered + 1,
-        model: agent.model.clone(),
-        effort: agent.extras.effort.clone().or_else(|| agent.model.effort.clone()),
+        model: casting.model.clone(),
+        effort: agent.extras.effort.clone().or_else(|| casting.model.effort.clone()),
         prompt: text,
         system_prompt: prompt::system(
             global,
@@ -78,11 +82,12 @@ pub(super) fn make(
         auto_compact: agent.auto_compact,
         read_only: agent.extras.access == Access::Read,
         result_schema: agent.extras.result.clone(),
-        mcp: Default::default(),
+        mcp: agent.extras.mcp.clone(),
         sandbox: None,
         own_sandbox: false,
         usd_left: state.left(node).usd,
     };
+    tools.confinement.apply(&mut call, harness.name(), subject.apart, state, node)?;
     let schema = agent.extras.result.as_ref().map(Schema::new).transpose();
     let schema = schema.map_err(|why| {
         Error::refused(format!("its `result` is no schema: {why}"), "correct it and resume")
@@ -148,6 +153,7 @@ fn words(subject: Subject, agent: &AgentStep, turn: &Turn) -> Result<(Prepared, 
     Ok(match turn {
         Turn::Fresh => (brief()?, Continue::Fresh),
         Turn::Continue(earlier) => (brief()?, Continue::Fork(earlier.clone())),
+        Turn::GoOn(own) => (plain(GO_ON.into()), Continue::Resume(own.clone())),
         Turn::Extend(own) => {
             let text = prompt::extension(
                 agent.exhaust.as_ref().map_or("", |exhaust| &exhaust.prompt),
@@ -155,6 +161,7 @@ fn words(subject: Subject, agent: &AgentStep, turn: &Turn) -> Result<(Prepared, 
             );
             (plain(text), Continue::Resume(own.clone()))
         }
+        Turn::Proceed(own) => (plain(PROCEED.into()), Continue::Resume(own.clone())),
         Turn::Repair { conversation: Some(own), reason } => {
             (plain(repair(reason)), Continue::Resume(own.clone()))
         }

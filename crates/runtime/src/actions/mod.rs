@@ -11,6 +11,7 @@ mod jobs;
 mod rig;
 mod run;
 mod selection;
+pub(crate) mod sentinels;
 mod watch;
 mod write;
 
@@ -30,6 +31,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use self::selection::{Outside, Watched};
+use self::sentinels::Sentinels;
+use crate::confine::Confinement;
 use crate::execution::resolve;
 use crate::preflight::Harnesses;
 use crate::tasks::{Pool, Project};
@@ -40,6 +43,7 @@ type Task = Pin<Box<dyn Future<Output = Result<ActionOutcome, Error>> + Send>>;
 pub(crate) struct Executor {
     tools: Arc<Tools>,
     watched: Watched,
+    pub(crate) sentinels: Sentinels,
 }
 
 /// What running actions share.
@@ -50,6 +54,7 @@ struct Tools {
     project: Mutex<Option<Arc<Project>>>,
     supervisor: Supervisor,
     harnesses: Harnesses,
+    confinement: Confinement,
     workspace: PathBuf,
     /// What in the workspace is ours rather than the work's.
     not_work: Outside,
@@ -78,6 +83,8 @@ struct Subject<'a> {
     step: Option<&'a Step>,
     /// The workspace, or the private copy that the node is in.
     work_dir: &'a Path,
+    /// The top of its private copy or lane, if it is in one.
+    apart: Option<&'a Path>,
     /// What programs must be told about that place.
     place_env: &'a BTreeMap<String, String>,
 }
@@ -89,6 +96,8 @@ impl Executor {
         launch: &Launch,
         supervisor: Supervisor,
         harnesses: Harnesses,
+        confinement: Confinement,
+        sentinels: Sentinels,
     ) -> Result<Executor, Error> {
         let mut env = around.env.clone();
         // Commands do not get what the overlay sets, but do lose what it unsets.
@@ -108,6 +117,7 @@ impl Executor {
             project: Mutex::default(),
             supervisor,
             harnesses,
+            confinement,
             not_work: Outside::new(&workspace, launch, &[&home, dir.root()]),
             store: Mutex::new(store),
             workspace,
@@ -115,7 +125,7 @@ impl Executor {
             overwrite_output: launch.flags.overwrite_output,
             background: Mutex::default(),
         };
-        Ok(Executor { tools: Arc::new(tools), watched: Watched::default() })
+        Ok(Executor { tools: Arc::new(tools), watched: Watched::default(), sentinels })
     }
 
     pub(crate) fn perform(
@@ -124,9 +134,14 @@ impl Executor {
         action: &Action,
         link: Link,
     ) -> impl Future<Output = ActionOutcome> + use<> {
-        let task = self.task(state, action, link);
+        let site = copies::Site::of(&self.tools, state, state.node(link.node));
+        let vigil = self.tools.confinement.vigil(state, action, site.0.as_deref());
+        let task = self.task(state, action, link.clone());
         async move {
-            let outcome = async { task?.await }.await;
+            let (outcome, stray) = vigil.over(async { task?.await }).await;
+            if let Some(text) = stray {
+                link.show(Activity::Notice { text }).await;
+            }
             outcome.unwrap_or_else(|error| {
                 let message = error.in_full();
                 ActionOutcome::Failed(Failure::fatal(FailureKind::Runtime, message))
@@ -136,11 +151,8 @@ impl Executor {
 
     /// What the call that `node` had in flight at a crash cost.
     pub(crate) fn recover_spend(&self, state: &State, node: &Node) -> Option<Spend> {
-        let agent = state.step(node)?.agent()?;
-        self.tools
-            .harnesses
-            .get(&agent.extras.harness)?
-            .recover_spend(&self.tools.dir.call(node), &agent.model)
+        let casting = state.casting(node)?;
+        self.tools.harnesses.get(casting.harness)?.recover_spend(&self.tools.dir.call(node), casting.model)
     }
 
     pub(crate) async fn end_background(&self, node: Option<NodeId>) {
@@ -160,8 +172,9 @@ impl Executor {
             .find(|outer| outer.step_id().is_some())
             .and_then(|outer| state.step(outer));
         let work_dir = &tools.work_dir(state, node);
-        let place_env = &copies::Site::of(&tools, state, node).env(work_dir, &tools.env);
-        let subject = Subject { state, node, step, work_dir, place_env };
+        let site = copies::Site::of(&tools, state, node);
+        let (place_env, apart) = (&site.env(work_dir, &tools.env), site.0.as_deref());
+        let subject = Subject { state, node, step, work_dir, apart, place_env };
         match action {
             Action::Checkpoint(kind) => checkpoint::take(
                 tools,
@@ -188,6 +201,7 @@ impl Executor {
             Action::Apply(change) => copies::apply(tools, subject, change),
             Action::Resolve(conflicts) => Ok(copies::resolve(subject, conflicts)),
             Action::Job(job) => jobs::start(tools, subject, job, link),
+            Action::Sentinels(it) => self.sentinels.perform(&tools.dir, subject, *it, link),
         }
     }
 }

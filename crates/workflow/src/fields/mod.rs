@@ -6,6 +6,7 @@
 pub(crate) mod agent;
 pub(crate) mod budget;
 pub(crate) mod globs;
+pub(crate) mod mcp;
 pub(crate) mod models;
 pub(crate) mod process;
 pub(crate) mod prompts;

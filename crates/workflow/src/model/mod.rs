@@ -154,11 +154,21 @@ pub struct Output {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sentinel {
     pub id: String,
-    /// The file that `config` came from, which its own paths are relative to.
+    /// The file that `config` came from.
     pub file: Option<PathBuf>,
+    /// Where the paths in `config` start from.
+    #[serde(default)]
+    pub folder: PathBuf,
     /// Checked, and otherwise as written.
     pub config: serde_json::Value,
     pub settings: serde_json::Value,
+}
+
+impl Sentinel {
+    /// Whether it may stop its step or have a person asked.
+    pub fn acts(&self) -> bool {
+        self.settings["act"].is_object()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -250,8 +260,34 @@ impl Workflow {
         self.native.as_ref().is_some_and(|native| native.workspace == Workspace::Here)
     }
 
+    pub fn agents_mut(&mut self) -> Vec<&mut AgentStep> {
+        let (mut agents, mut pending) = (Vec::new(), Vec::from_iter(&mut self.steps));
+        while let Some(step) = pending.pop() {
+            match &mut step.kind {
+                StepKind::Agent(agent) => agents.push(&mut **agent),
+                StepKind::Loop(LoopStep { steps, .. })
+                | StepKind::Group(steps)
+                | StepKind::Parallel(ParallelStep { steps, .. })
+                | StepKind::ForEach(ForEachStep { steps, .. })
+                | StepKind::Use(UseStep { steps, .. }) => pending.extend(steps),
+                StepKind::Tasks(tasks) => pending.extend(&mut tasks.crew),
+                _ => {}
+            }
+        }
+        agents
+    }
+
     pub fn agent_steps(&self) -> impl Iterator<Item = (&Step, &AgentStep)> {
         self.all_steps().filter_map(|step| Some((step, step.agent()?)))
+    }
+}
+
+impl AgentStep {
+    /// Its own model, and then its fallbacks.
+    pub fn castings(&self) -> impl Iterator<Item = Casting<'_>> {
+        let others = self.extras.fallback.iter().map(|it| (&it.model, &it.harness));
+        let all = std::iter::once((&self.model, &self.extras.harness)).chain(others);
+        all.map(|(model, harness)| Casting { model, harness })
     }
 }
 

@@ -15,7 +15,7 @@ use crate::template::Template;
 use crate::template::scan::is_plain;
 use crate::wording::quote;
 use crate::{
-    Access, AgentExtras, AgentStep, Brief, Expectation, Prompt, Severity, StepKind, View,
+    Access, AgentExtras, AgentStep, Brief, Expectation, Fallback, Prompt, Severity, StepKind, View,
     Workspace, prompt,
 };
 
@@ -48,6 +48,15 @@ impl File<'_, '_> {
         let env = step.read("env", |field| self.env(field, at)).unwrap_or_default();
         let (continues_last, continues) = self.continuation(step, index);
 
+        let mut fallback = self.fallback(&role);
+        // A conversation cannot change model.
+        if continues_last || continues.is_some() {
+            if let Some(field) = step.get("fallback") {
+                field.error("a step that continues a conversation cannot fall back", "remove `fallback`");
+            }
+            fallback.clear();
+        }
+
         let node = &mut self.outline.nodes[index];
         node.model = model.clone();
         // A schema with a mistake in it allows any field.
@@ -60,7 +69,7 @@ impl File<'_, '_> {
             }
         }
         step.read("sentinels", texts::data);
-        let shared = fields::agent::read(step, within.repeats, &self.loader.context);
+        let shared = fields::agent::read(step, within.repeats, true, &self.loader.context);
         let system_prompt = self.under_global_prompt(shared.system_prompt, step.field);
         Some(StepKind::Agent(Box::new(AgentStep {
             model: model?,
@@ -77,6 +86,8 @@ impl File<'_, '_> {
             idle_timeout_seconds: shared.idle_timeout_seconds,
             extras: AgentExtras {
                 role: Some(role_name),
+                fallback,
+                mcp: step.read("mcp", fields::mcp::servers).unwrap_or_default(),
                 harness: role.harness,
                 effort: role.effort.map(str::to_owned),
                 access: access?,
@@ -144,6 +155,14 @@ impl File<'_, '_> {
             fields::models::report_unpriced(report, Severity::Warning, site, &model);
         }
         Some(model)
+    }
+
+    pub(super) fn fallback(&self, role: &Role) -> Vec<Fallback> {
+        let resolved = role.fallback.iter().flatten().filter_map(|(named, harness)| {
+            let model = self.loader.context.models.resolve(self.loader.report, named)?;
+            Some(Fallback { model, harness: harness.clone() })
+        });
+        resolved.collect()
     }
 
     fn view(&mut self, step: &Object, access: Option<Access>, at: At) -> Option<View> {

@@ -260,7 +260,7 @@ impl State {
         let earlier = self.node(earlier);
         let fits = task.builder == Some((role, node.id, slot))
             && earlier.outcome == Some(Outcome::Done)
-            && earlier.work.model == Some(self.step(node)?.agent()?.model.written.clone());
+            && earlier.work.model == Some(self.casting(node)?.model.written.clone());
         earlier.work.attempt.as_ref().filter(|_| fits)?.conversation.clone()
     }
 }

@@ -75,7 +75,7 @@ impl Briefing {
             .and_then(|(base, files)| base.commit.parse().ok().zip(files.commit.parse().ok()));
         Ok(Some(Briefing {
             yard: Yard::new(tools.clone(), subject, link.clone())?,
-            is_repair: matches!(turn, Turn::Repair { .. }),
+            is_repair: matches!(turn, Turn::Repair { .. } | Turn::GoOn(_)),
             names: state.names(node, &template.uses),
             template: template.clone(),
             task: fields,
