@@ -133,3 +133,17 @@ fn guarded_paths_and_the_guarded_tier_bring_a_security_review() {
     w.work("").exits(0);
     assert_has(&w.briefs("security", "TASK-3")[0], &["tier: guarded"]);
 }
+
+#[test]
+fn past_the_deadline_work_in_hand_lands_and_no_more_begins() {
+    let w = project(2, "worker() { await go; build; }");
+    let deadline = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(5);
+    charter(&w, &format!("lanes: 1\nbudget: {}", deadline.strftime("%Y-%m-%dT%H:%M:%SZ")));
+    let running = w.work(CHARTER).spawn();
+    lanework_testkit::wait_for("the deadline", || jiff::Timestamp::now() > deadline);
+    w.out.write("go", "");
+    running.exits(3).says("deadline has passed");
+    // On a loaded machine, even the first task may have come too late.
+    assert_eq!(w.landed().len(), w.briefs("worker", "TASK-1").len());
+    assert_eq!(w.roles("TASK-2"), NONE);
+}

@@ -85,3 +85,14 @@ fn the_next_run_finds_its_build_cache_warm() {
     w.work("TASK-2").exits(0);
     assert_eq!(w.out.read("seen"), "TASK-1\nTASK-2\n");
 }
+
+#[test]
+fn lanes_cap_the_builders_and_a_review_holds_none() {
+    let w = project(
+        3,
+        r#"worker() { mkdir "$OUT/lane" || touch "$OUT/overlap"; touch "$OUT/$task"; build; rmdir "$OUT/lane"; }
+        reviewer() { await TASK-2; pass; }"#,
+    );
+    w.work("--lanes 1").exits(0);
+    assert_eq!((w.landed().len(), w.out.has("overlap")), (3, false));
+}

@@ -98,3 +98,25 @@ fn three_tasks_parked_in_a_row_pause_the_run() {
     w.lanework("resume").exits(3);
     assert_eq!(w.landed(), ["TASK-4"]);
 }
+
+#[test]
+fn trouble_with_the_account_costs_no_round() {
+    let w = project(1, "");
+    let script = |second: &str| {
+        let replies = r#"replies:
+          - { step: worker, call: 1, fail: "429 rate limit, retry-after: 0" }
+          - step: worker
+            write: { made: "" }
+            result: { status: complete, summary: Made it, check: test -e made, tests: [] }"#;
+        w.root.write(
+            "script.yaml",
+            format!("{replies}\n          - {{ step: reviewer, {second} }}\n"),
+        );
+    };
+    script(r#"fail: "401 invalid x-api-key""#);
+    w.lanework("work --rehearse ../script.yaml").exits(1).says("invalid x-api-key");
+    assert_eq!(w.status().asking(), NONE);
+    script("result: { verdict: PASS, summary: Sound, findings: [] }");
+    w.lanework("resume").exits(0);
+    assert_eq!((w.landed().len(), w.status().task("TASK-1").failed_rounds), (1, 0));
+}
