@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use lanework_lanes::Repo;
 
-use crate::{Error, Home, files};
+use crate::{Error, Home, RunDir, files};
 
 #[derive(Clone)]
 pub(crate) struct Pool(pub(crate) PathBuf);
@@ -48,6 +48,13 @@ impl Pool {
         files::create_dir(&pool.0)?;
         files::write_atomically(&pool.owner_file(), run.as_bytes())?;
         Ok(pool)
+    }
+
+    /// The runs that are working in `repo` now.
+    pub(super) fn live_owners(home: &Home, repo: &Repo) -> Vec<String> {
+        let pools = Pool::all(&Pool::shelf(home, repo)).map(|(pools, _lock)| pools);
+        let owners = pools.into_iter().flatten().filter_map(|pool| pool.owner());
+        owners.filter(|run| RunDir::at(home.runs_folder().join(run)).is_live()).collect()
     }
 
     /// Lets other runs have it, if `run` has it.

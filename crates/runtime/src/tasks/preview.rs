@@ -12,7 +12,7 @@ use lanework_workflow::{Argument, Step, StepKind, TaskSource, Workflow};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Asked, Known, Project, Source, SpecRequest};
+use super::{Asked, Known, Pool, Project, Source, SpecRequest};
 use crate::preflight::{foreseen, unstarted};
 use crate::{Error, Flags, Request, Surroundings};
 
@@ -82,6 +82,10 @@ pub(crate) fn look_ahead(
         let project = Project::open(&around.cwd, &around.env)?;
         let mut terms = asked.terms(&project, None, &Direct)?;
         let (tip, makes_target) = project.starting_point(&terms.target)?;
+        let rivals = Pool::live_owners(&around.home()?, &project.repo).into_iter();
+        terms.notes.extend(rivals.map(|run| {
+            format!("run {run} is at work here too; a task that both take is paid for twice, though it lands once")
+        }));
         let source = match (&step.from, specs.first()) {
             (TaskSource::List(list), Some((_, spec))) if !list.uses.iter().all(is_read) => {
                 terms.notes.extend_from_slice(&spec.notes);

@@ -96,3 +96,21 @@ fn lanes_cap_the_builders_and_a_review_holds_none() {
     w.work("--lanes 1").exits(0);
     assert_eq!((w.landed().len(), w.out.has("overlap")), (3, false));
 }
+
+#[test]
+fn a_builder_that_removes_its_repository_keeps_its_edits() {
+    let w = project(1, "worker() { build; rm -rf .git; }");
+    w.work("").exits(0);
+    assert_eq!((w.landed().len(), w.roles("TASK-1").len()), (1, 2));
+}
+
+#[test]
+fn a_second_run_is_told_of_a_live_one() {
+    let w = project(1, "worker() { touch $OUT/building; await go; build; }");
+    let running = w.work("").spawn();
+    w.wait_for_file("building");
+    w.work("--dry-run").exits(0).says("is at work here too");
+    w.out.write("go", "");
+    running.exits(0);
+    w.work("--dry-run").exits(0).never_says("is at work here too");
+}

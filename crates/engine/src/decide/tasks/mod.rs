@@ -43,7 +43,7 @@ impl<'a> Plan<'a> {
             }
             Health::Red(run) if self.state.mender(shift).is_none() => {
                 let message = format!(
-                    "the gate is red on {} before any work: {}\n{}\n(all its output is in {})\nMend it and resume, or name the task that will under `baseline-red` in LOOP.md.",
+                    "the gate is red on {} before any work: {}\n{}\n(all its output is in {})\nIt ran in a fresh checkout, which has only what is committed. If it needs more, give LOOP.md a `setup` command or `copy-files`. If the code is at fault, mend it, or name the task that will under `baseline-red`. Then resume.",
                     shift.terms.target,
                     run.summary(),
                     lanework_types::text::tail(run.output.trim(), 1_000),
