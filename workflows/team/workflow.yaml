@@ -135,7 +135,7 @@ steps:
         value: steps.judged.each | map(attribute='check.value') | rejectattr('passed') | list
 
       # The auditor's tasks, or where it gave none, one for each check that it failed.
-      - id: proposed
+      - id: named
         forEach: >-
           [] if not steps.failed.value else
           steps.auditor.result.tasks | unique(attribute='id') | list
@@ -149,15 +149,19 @@ steps:
               if item.id is undefined or item.id in steps.landed.value or item.id in steps.skipped.value
               or item.id in steps.spec.tasks | map(attribute='id') | list
               else item.id
+
+      - id: proposed
+        forEach: steps.named.each | map(attribute='item') | list
+        limit: 1
+        steps:
           # It may wait only for tasks before it, so there can be no cycle.
           - id: fix
             value: >-
-              {'id': steps.fresh_id.value, 'title': 'Pass the check ' ~ item.name, 'brief': item.notes}
+              {'id': steps.named.each[index].fresh_id.value, 'title': 'Pass the check ' ~ item.name, 'brief': item.notes}
               if item.id is undefined else
-              {'id': steps.fresh_id.value, 'title': item.title, 'brief': item.brief, 'files': item.files,
+              {'id': steps.named.each[index].fresh_id.value, 'title': item.title, 'brief': item.brief, 'files': item.files,
                'kind': item.kind | default('FEAT'),
-               'after': item.after | select('in', (steps.auditor.result.tasks | unique(attribute='id') | map(attribute='id') | list)[:index])
-                 | reject('in', steps.skipped.value) | reject('in', steps.spec.tasks | map(attribute='id') | list) | list}
+               'after': steps.named.each[:index] | selectattr('item.id', 'in', item.after) | map(attribute='fresh_id.value') | list}
 
       # On a red tip, only a task that `mends_base` can start.
       - id: remediation

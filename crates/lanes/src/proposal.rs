@@ -28,9 +28,11 @@ impl Repo {
     pub fn commit_patch(&self, base: &Oid, patch: &[u8]) -> Result<Tip> {
         self.commit_staged(base, |_, git| {
             git(&["read-tree", &base.to_string()]).run(&Direct)?;
-            git(&["apply", "--cached", "--allow-empty", "--whitespace=nowarn"])
-                .stdin(patch)
-                .run(&Direct)
+            // `--allow-empty` would also take text that is no patch at all.
+            if patch.trim_ascii().is_empty() {
+                return Ok(Vec::new());
+            }
+            git(&["apply", "--cached", "--whitespace=nowarn"]).stdin(patch).run(&Direct)
         })
     }
 

@@ -29,6 +29,14 @@ impl World {
         self.project.write(&task_file(number), text);
     }
 
+    /// Writes a spec. Each task is a heading, and any lines that go under it.
+    pub fn spec(&self, path: &str, tasks: &[&str]) {
+        let step = |task| format!("### {task}\n\n**Acceptance Criteria:**\n\n- [ ] It works\n\n");
+        let head = "# Export to CSV\n\n| Field | Value |\n|---|---|\n| Source Issue | acme/app#12 |\n\
+                    | Source Issue | acme/other#3 |\n\n## Goal\n\nReports can be saved.\n\n## Steps\n\n";
+        self.project.write(path, head.to_owned() + &tasks.iter().map(step).collect::<String>());
+    }
+
     /// Writes LOOP.md, with `rest` after the keys that it must have.
     pub fn loop_file(&self, rest: &str) {
         let keys = "tier: routine\ngate: sh gate.sh\nci-required: none\ngrafana-stack: none";

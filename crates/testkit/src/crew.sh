@@ -25,3 +25,18 @@ verdict() {
 }
 pass() { result '{"verdict": "PASS", "summary": "Sound", "findings": []}'; }
 reject() { verdict FAIL major "$@"; }
+
+auditor() { audit; }
+# An audit that fails the check named $1, if any, and proposes the tasks $2.
+audit() {
+    checks=
+    for name in documentation-code-alignment adr-sync acceptance-criteria success-metrics; do
+        if [ $name = "${1:-}" ]; then passed=false; else passed=true; fi
+        checks="$checks${checks:+, }{\"name\": \"$name\", \"passed\": $passed, \"notes\": \"Saw $name\"}"
+    done
+    result "{\"checks\": [$checks], \"tasks\": [${2:-}]}"
+}
+# A task as JSON: its id, and the JSON of the ids that it is after.
+proposed() { echo "{\"id\": \"$1\", \"title\": \"Do $1\", \"brief\": \"Why $1\", \"files\": [], \"after\": [${2:-}]}"; }
+# How many times this role has been called in all, this call included.
+turn() { grep -c "^start.*	$role	" "$calls/log"; }

@@ -14,9 +14,11 @@ mod outputs;
 mod plan;
 mod processes;
 mod resuming;
+mod review;
 mod rigs;
 mod settings;
 mod steps;
+mod team;
 mod work;
 
 use lanework_testkit::{Value, World, codon, json};

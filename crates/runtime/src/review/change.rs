@@ -40,14 +40,23 @@ impl Change {
                 let patched = repo.commit_patch(&base, patch).map_err(|error| {
                     Error::refused(
                         format!("the patch does not apply: {error}"),
-                        "name the commit that it was made against with --base",
+                        "give the output of `git diff`, and name the commit that it was made against with --base",
                     )
                 })?;
                 (base, patched.commit)
             }
             Subject::Revision(revision) => {
                 let head = resolve(revision)?;
-                (fork(resolve(base.unwrap_or(&format!("{head}^")))?, &head)?, head)
+                let base = match base {
+                    Some(base) => resolve(base)?,
+                    None => resolve(&format!("{head}^")).map_err(|_| {
+                        Error::refused(
+                            format!("{revision} has no parent here to be measured from"),
+                            "name a --base, or if the clone is shallow, `git fetch --deepen 1`",
+                        )
+                    })?,
+                };
+                (fork(base, &head)?, head)
             }
         };
         let diff = repo.diff(&base, &head, 4 * MAX_DIFF_CHARS)?;
