@@ -1,5 +1,5 @@
-//! The binary with the real Claude Code, a terminal and a small disk. A test whose tool is missing
-//! is ignored, which `tools/test` reports.
+//! The binary with the real Claude Code and `gh`, a terminal and a small disk. A test whose tool is
+//! missing is ignored, which `tools/test` reports.
 
 /// The module's tests, each a `fn(&mut World)`.
 macro_rules! tests {
@@ -10,6 +10,7 @@ macro_rules! tests {
 
 mod claude_on_a_terminal;
 mod full_disk;
+mod github;
 mod native_claude;
 mod plan;
 mod questions;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         ("work::at_a_terminal", work::at_a_terminal::TESTS, tmux, "tmux"),
         ("work::signed", work::signed::TESTS, find_program("ssh-keygen").is_some(), "ssh-keygen"),
         ("work::with_lfs", work::with_lfs::TESTS, find_program("git-lfs").is_some(), "git-lfs"),
+        ("github", github::TESTS, github::is_available(), "gh and python3"),
         ("terminal", terminal::TESTS, tmux, "tmux"),
         (
             "claude_on_a_terminal",

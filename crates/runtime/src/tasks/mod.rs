@@ -78,7 +78,7 @@ impl Project {
     }
 
     /// The tip of a branch that is here, or that has been fetched from `origin`.
-    fn known_tip(&self, branch: &str) -> Result<Option<Tip>, Error> {
+    pub(crate) fn known_tip(&self, branch: &str) -> Result<Option<Tip>, Error> {
         let fetched = || self.repo.resolve(&format!("refs/remotes/origin/{branch}")).ok();
         Ok(self.repo.tip(branch)?.or_else(fetched))
     }

@@ -183,7 +183,7 @@ impl<'a> Plan<'a> {
         let is_due =
             state.workflow.native.as_ref().is_some_and(|native| native.pull_request.is_some())
                 && state.proposed.is_none()
-                && !state.shifts.is_empty();
+                && !(state.shifts.is_empty() && state.specs.is_empty());
         if is_due {
             self.start_job(root, Job::Propose);
         }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use lanework_boards::team::Spec;
 use lanework_engine::State;
 use lanework_engine::tasks::{Hurdle, JobEnd, Task, Ticket};
 use lanework_github::{Proposal, Proposed};
 use lanework_lanes::Pushed;
 use lanework_types::{Usd, text};
 use lanework_workflow::Argument;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::Work;
@@ -21,12 +23,21 @@ pub(super) fn pull_request(tools: Arc<Tools>, subject: Subject, link: Link) -> R
     let programs = Supervised::new(&tools, &link);
     Ok(Box::pin(blocking(move || {
         let (project, branch) = (tools.project()?, &proposal.head);
-        let (tip, _) = project.starting_point(branch)?;
+        let (repository, gh) = project.github(&programs)?;
+        let Some(tip) = project.known_tip(branch)? else {
+            return Ok(JobEnd::Proposed { url: None });
+        };
+        // A branch with nothing of its own would only be litter on the remote.
+        if proposal.tasks.is_empty()
+            && let Some(base) = project.known_tip(&repository.default_branch)?
+            && project.repo.contains(&base.commit, &tip.commit)?
+        {
+            return Ok(JobEnd::Proposed { url: None });
+        }
         if project.repo.push(branch, &tip.commit, &programs)? == Pushed::RemoteMoved {
             let problem = format!("the remote's {branch} has commits that ours lacks");
             return Err(Error::refused(problem, "merge them into it, then resume"));
         }
-        let (repository, gh) = project.github(&programs)?;
         if let Some(origin) = project.repo.origin() {
             proposal.head = repository.head(origin, branch);
         }
@@ -36,7 +47,11 @@ pub(super) fn pull_request(tools: Arc<Tools>, subject: Subject, link: Link) -> R
 
 fn proposal(state: &State) -> Result<Option<Proposal>, Error> {
     let said = state.workflow().native.as_ref().and_then(|native| native.pull_request.as_ref());
-    let Some((said, (_, last))) = said.zip(state.shifts().last()) else { return Ok(None) };
+    let terms = state.shifts().last().map(|(_, last)| &last.terms);
+    // A spec that an earlier run completed has no shift.
+    let spec = state.specs().last().and_then(|(_, spec)| Spec::deserialize(spec).ok());
+    let head = terms.map(|it| &it.target).or(spec.as_ref().map(|it| &it.branch)).cloned();
+    let Some((said, head)) = said.zip(head) else { return Ok(None) };
     let value =
         |key, argument: &Option<Argument>| evaluate(state, state.root(), key, argument.as_ref());
     let words = |key, argument| value(key, argument).map(|it| it.as_str().map(str::to_owned));
@@ -61,16 +76,23 @@ fn proposal(state: &State) -> Result<Option<Proposal>, Error> {
         }
     }
     landed.sort_by_key(|(at, _)| *at);
-    let tasks: Vec<Proposed> = landed.into_iter().map(|(_, task)| task).collect();
+    let earlier = spec.into_iter().flat_map(|spec| spec.tasks).filter(|task| task.done);
+    let earlier = earlier.map(|task| Proposed {
+        id: task.id,
+        title: task.title,
+        commit: None,
+        summary: String::new(),
+        evidence: vec!["Finished by an earlier run, whose evidence is not at hand".into()],
+    });
+    let tasks: Vec<Proposed> = earlier.chain(landed.into_iter().map(|(_, task)| task)).collect();
     dropped.retain(|id| tasks.iter().all(|task| task.id != *id));
     let plain_title = match &tasks[..] {
         [only] => only.title.clone(),
         _ => format!("Land {} tasks", tasks.len()),
     };
-    let aim = last
-        .terms
-        .guidance
+    let aim = terms
         .iter()
+        .flat_map(|terms| &terms.guidance)
         .find(|it| it.name == crate::tasks::AIM)
         .map(|it| it.text.clone());
     let mut goal = words("pullRequest.goal", &said.goal)?.or(aim).unwrap_or_default();
@@ -78,7 +100,7 @@ fn proposal(state: &State) -> Result<Option<Proposal>, Error> {
         goal += &format!("\n\nSkipped, and not in this branch: {}.", dropped.join(", "));
     }
     Ok(Some(Proposal {
-        head: last.terms.target.clone(),
+        head,
         marker: state.session().run.clone(),
         title: text::one_line(
             &words("pullRequest.title", &said.title)?.unwrap_or(plain_title),
