@@ -18,3 +18,4 @@ mod rendering;
 mod sentinels;
 mod syntax;
 mod tasks;
+mod team;
