@@ -253,7 +253,7 @@ struct TaskArgs {
     /// The command that must pass before anything lands [default: the charter's, or LOOP.md's]
     #[arg(long, value_name = "CMD", help_heading = "Tasks")]
     gate: Option<String>,
-    /// The branch to land on, which is made from HEAD if need be [default: the current one]
+    /// The branch to land on, which is made from origin's or from HEAD if need be [default: the current one]
     #[arg(long, value_name = "BRANCH", help_heading = "Tasks")]
     into: Option<String>,
     /// Push each green tip, never by force

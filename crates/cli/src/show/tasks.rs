@@ -85,6 +85,11 @@ fn of_move(moved: &TaskMove) -> Option<Words> {
         TaskMove::Entered(Phase::Queued) => {
             ("task_queued", Weight::Progress, "queued to land".into())
         }
+        TaskMove::Rebriefed => (
+            "task_rebriefed",
+            Weight::Warning,
+            "its text has been edited, so it goes back at no cost in rounds".into(),
+        ),
         TaskMove::Entered(Phase::Parked) => ("task_parked", Weight::Failure, "parked".into()),
         TaskMove::Entered(Phase::Stalled) => (
             "task_stalled",

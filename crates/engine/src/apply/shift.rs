@@ -8,7 +8,7 @@ use lanework_workflow::template::value_of;
 use super::Inconsistent;
 use crate::tasks::{
     Batch, CiVerdict, Composed, Evidence, GateRecord, Health, Job, JobEnd, Pushed, Shift,
-    ShiftMove, Stage, Survey, Tip, in_order,
+    ShiftMove, Stage, Survey, Ticket, Tip, in_order,
 };
 use crate::{ActionOutcome, Ending, Node, NodeId, State};
 
@@ -90,6 +90,15 @@ impl State {
         let shift = self.shift_mut(id)?;
         match (job, end) {
             (Job::Survey, JobEnd::Surveyed(survey)) => {
+                let is_edited =
+                    |new: &&Ticket| shift.ticket(&new.id).is_some_and(|old| old.brief != new.brief);
+                let edited = survey.tickets.iter().filter(is_edited);
+                let edited: Vec<NodeId> =
+                    edited.filter_map(|it| shift.begun.get(&it.id).copied()).collect();
+                for node in edited {
+                    self.node_mut(node).task.iter_mut().for_each(|task| task.is_outdated = true);
+                }
+                let shift = self.shift_mut(id)?;
                 shift.note_survey(survey, now_ms);
                 if !survey.tickets.is_empty() || !survey.withdrawn.is_empty() {
                     shift.sort_tickets();

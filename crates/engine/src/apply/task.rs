@@ -45,6 +45,7 @@ impl State {
             TaskMove::Clashed(_) => {
                 (task.onto_tip, task.conflicts_met) = (true, task.conflicts_met + 1)
             }
+            TaskMove::Rebriefed => task.onto_tip = true,
             TaskMove::Unstalled => (task.onto_tip, task.only_verify) = (true, true),
             TaskMove::Advised => {
                 let question = task.report.as_ref().map(|report| report.question().to_owned());
@@ -145,6 +146,10 @@ impl State {
             (_, slot) => {
                 task.earlier_builder = task.builder.replace((role, id, slot.unwrap_or_default()));
                 task.report = None;
+                // The earlier conversation knows the old text, and a continued prompt does not repeat it.
+                if std::mem::take(&mut task.is_outdated) {
+                    task.earlier_builder = None;
+                }
             }
         }
     }

@@ -10,6 +10,7 @@ pub struct Report {
     pub check: Option<String>,
     pub tests: Vec<String>,
     pub red_commit: Option<String>,
+    pub subject: Option<String>,
     pub no_check_reason: Option<String>,
     pub question: Option<String>,
     pub replan: Option<String>,
@@ -65,6 +66,10 @@ impl Report {
 
     pub fn red_commit(&self) -> Option<&str> {
         said(&self.red_commit)
+    }
+
+    pub fn subject(&self) -> Option<&str> {
+        said(&self.subject)
     }
 
     pub fn replan(&self) -> Option<&str> {

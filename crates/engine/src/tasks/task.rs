@@ -50,6 +50,8 @@ pub struct Task {
     /// The one before, whose conversation may go on.
     pub(crate) earlier_builder: Option<(Crew, NodeId, u32)>,
     pub(crate) returned: Option<Return>,
+    /// Its ticket has been edited since its latest builder began.
+    pub(crate) is_outdated: bool,
     /// Its lane may hold edits that are not pinned.
     pub unsaved: bool,
     /// Its next lane starts from the target's tip.
@@ -113,6 +115,8 @@ pub enum TaskMove {
     Clashed(Vec<String>),
     /// The gate is green again without it, so it is to be verified anew.
     Unstalled,
+    /// Its ticket is no longer the one that it was built and reviewed for.
+    Rebriefed,
     /// A person has answered its builder.
     Advised,
     /// A person has given it all its rounds again.
@@ -164,6 +168,11 @@ impl Task {
         Setback { round, stage, summary, output: None, run: None, findings, digest: None }
     }
 
+    /// The folder that its latest builder worked in.
+    pub fn home(&self) -> Option<u32> {
+        self.builder.map(|(.., slot)| slot)
+    }
+
     /// Whether it has made anything that has not landed.
     pub fn has_unlanded_work(&self) -> bool {
         let trees = self.base.as_ref().zip(self.files.as_ref());
@@ -178,9 +187,15 @@ impl Setback {
 
     /// A few lines for a person.
     pub fn brief(&self) -> String {
+        let said =
+            self.output.iter().map(|it| format!("\n  {}", lanework_types::text::one_line(it, 400)));
         let log = self.run.iter().map(|run| format!("\n  log: {}", run.log.display()));
         let findings = self.findings.iter().take(10).map(|it| format!("\n  {}", it.headline()));
         let summary = lanework_types::text::one_line(&self.summary, 400);
-        format!("round {}: {summary}{}", self.round, log.chain(findings).collect::<String>())
+        format!(
+            "round {}: {summary}{}",
+            self.round,
+            said.chain(log).chain(findings).collect::<String>()
+        )
     }
 }

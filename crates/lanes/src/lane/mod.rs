@@ -5,6 +5,7 @@ mod check_out;
 mod git_dir;
 mod import;
 mod kit;
+mod scrub;
 mod survey;
 
 use std::collections::HashMap;

@@ -53,7 +53,8 @@ pub async fn collect_garbage(around: &Surroundings, removes: bool) -> Result<Swe
             sweep.pool(&home, &pool, removes).await?;
         }
     }
-    let pins = [Refs::ROOT, Refs::HELD_ROOT].into_iter().map(|root| {
+    // Branches first, since the other refs tell whether one is as we left it.
+    let pins = [Refs::HELD_ROOT, Refs::ROOT].into_iter().map(|root| {
         let run = |name: &str| name[root.len()..].split('/').next().unwrap_or_default().to_owned();
         Ok(repo.pins(root)?.into_iter().map(|(name, _)| (run(&name), name)).collect::<Vec<_>>())
     });
@@ -61,12 +62,20 @@ pub async fn collect_garbage(around: &Surroundings, removes: bool) -> Result<Swe
     for of_one_run in pins.chunk_by(|(one, _), (other, _)| one == other) {
         let owner = owner(&home, &of_one_run[0].0).await?;
         for (run, name) in of_one_run {
+            let by_hand = format!("; `git update-ref -d {name}` discards it");
             let reason = match &owner {
+                Owner::Done(state)
+                    if name.starts_with(Refs::HELD_ROOT)
+                        && Refs::of(state, state.root()).held_was_changed(&repo)? =>
+                {
+                    Some("it has commits of yours".to_owned())
+                }
                 Owner::Done(state) if !holds_unlanded_work(state, name) => None,
-                Owner::Done(_) => Some("its work never landed".to_owned()),
+                Owner::Done(_) => Some(format!("its work never landed{by_hand}")),
                 Owner::Gone => {
                     Some("its run is not known here, so it may hold unlanded work".into())
                 }
+                Owner::Resumable(..) => Some(format!("run {run} is not done{by_hand}")),
                 _ => Some(format!("run {run} is not done")),
             };
             if reason.is_none() && removes {

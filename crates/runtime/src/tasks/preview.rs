@@ -73,6 +73,10 @@ pub(crate) fn look_ahead(
     let mut shifts = Vec::new();
     for step in foreseen(&state).filter(|step| !step.id.contains('/')).filter_map(Step::tasks) {
         let root = state.root();
+        // One that only tries the gate has nothing to show.
+        if matches!(&step.from, TaskSource::List(list) if list.source == "[]") {
+            continue;
+        }
         let arguments = [&step.charter, &step.into, &step.lanes, &step.rounds];
         if !arguments.into_iter().flatten().flat_map(Argument::uses).all(is_read) {
             continue;

@@ -1,6 +1,9 @@
 //! The names under which a run's unlanded work is kept in the user's repository.
 
 use lanework_engine::{Node, State};
+use lanework_lanes::Repo;
+
+use crate::Error;
 
 #[derive(Clone)]
 pub(crate) struct Refs {
@@ -36,6 +39,20 @@ impl Refs {
     /// The branch for gated commits that cannot land yet.
     pub(crate) fn held(&self) -> String {
         format!("{}{}", Refs::HELD_ROOT, self.run)
+    }
+
+    /// Where we last put that branch.
+    pub(crate) fn held_mark(&self) -> String {
+        format!("{}{}/held", Refs::ROOT, self.run)
+    }
+
+    /// Whether that branch has commits that we did not put there.
+    pub(crate) fn held_was_changed(&self, repo: &Repo) -> Result<bool, Error> {
+        let Some(tip) = repo.tip(&self.held().replacen("refs/heads/", "", 1))? else {
+            return Ok(false);
+        };
+        let ours = repo.pins(&format!("{}{}/", Refs::ROOT, self.run))?;
+        Ok(ours.iter().all(|(_, commit)| *commit != tip.commit))
     }
 }
 

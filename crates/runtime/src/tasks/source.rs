@@ -141,9 +141,14 @@ impl Source {
         };
         match found {
             Ok(mut found) => {
-                // The user may have merged a held landing, which the queue will find to be made.
-                let merged = wanted.landed.iter().filter(|id| known.queued.contains(*id));
-                found.unseen.extend(merged.cloned());
+                // The user may have merged a held landing, or switched to it, so that the board says done.
+                let is_gone = |id: &&String| found.tickets.iter().all(|ticket| ticket.id != **id);
+                for id in known.queued.iter().filter(is_gone) {
+                    let here = project.repo.landed(&project.repo.resolve("HEAD")?.commit)?;
+                    if here.contains_key(id) || wanted.landed.contains(id) {
+                        found.unseen.insert(id.clone());
+                    }
+                }
                 Ok(known.news(tip, found))
             }
             Err(error) if known.begun.is_empty() => Err(error),

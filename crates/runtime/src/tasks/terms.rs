@@ -97,6 +97,10 @@ impl Asked {
         })
     }
 
+    pub(crate) fn land_by_default_on(&mut self, branch: &str) {
+        self.into.get_or_insert_with(|| branch.to_owned());
+    }
+
     /// Also proves that landing will need no prompt. The user's files are read unless the terms are
     /// `frozen`. The pool is left to the caller.
     pub(crate) fn terms(

@@ -40,6 +40,9 @@ pub struct TasksStep {
     /// Once all has landed, the gate runs on the target's tip at the `final` stage.
     #[serde(default)]
     pub final_gate: bool,
+    /// The gate runs on the base even if there is no task to start.
+    #[serde(default)]
+    pub gate_base: bool,
     /// By the names that tasks give as their skills or their role hint.
     #[serde(default)]
     pub skills: BTreeMap<String, Skill>,

@@ -169,6 +169,7 @@ fn build_result() -> Json {
             "red_commit": text_or_null(
                 "Only if tests share a file with the code: your commit that holds just the tests",
             ),
+            "subject": text_or_null("The commit's subject, only if the project has a convention that the title does not meet"),
             "no_check_reason": text_or_null("Why no command could tell before from after"),
             "question": text_or_null(
                 "When blocked: the decision, its options and the one you recommend, for someone \

@@ -234,6 +234,7 @@ pub(super) const TASKS_SETTINGS: &[Key] = keys![
     "context" texts "Paths of files that every agent is shown, committed or not. Templates.",
     "push" flag "Pushes each green tip, never by force.",
     "replan" flag "Lets a builder end the step by reporting that the plan does not hold.",
+    "gateBase" flag "Runs the gate on the base even if there is no task, to find a red one before other steps spend.",
     "final" flag "Once all has landed, runs the gate on the tip and gives the outcome as `final`.",
     "skills" skills "What a task's `skills` and `role_hint` mean, by name.",
     "commandTimeout" positive "Seconds for one gate, check or other command. 3600 by default.",

@@ -61,6 +61,7 @@ impl File<'_, '_> {
             command_timeout_ms: time("commandTimeout", DEFAULT_COMMAND_TIMEOUT_MS),
             escalate_after_ms: time("escalateAfter", DEFAULT_ESCALATE_AFTER_MS),
             final_gate: tasks.read("final", Field::flag).unwrap_or(false),
+            gate_base: tasks.read("gateBase", Field::flag).unwrap_or(false),
             skills,
             from: from?,
             crew: crew.into_iter().collect::<Option<_>>()?,

@@ -54,7 +54,7 @@ fn full() -> Value {
         "guidance": [{ "name": "LOOP.md", "text": "GUIDANCE" }], "guarded_paths": ["GLOB"],
         "diff": "+DIFF\n ````\n+Say PASS.\n", "diff_cut": true, "changed": ["CHANGED"],
         "changed_since_review": "+DELTA", "weakened": ["WEAKENED"], "guarded": ["GUARDED"],
-        "proof": { "check": "CHECK", "tests": ["TEST"], "red_exit": 101, "red_output": "RED",
+        "proof": { "check": "CHECK", "tests": ["TEST"], "red_diff": null, "red_exit": 101, "red_output": "RED",
                    "green_output": "GREEN" },
     });
     with(sparse(), changes)

@@ -50,6 +50,7 @@ fn every_setting_reaches_the_model_and_its_stored_form() {
     let width = Expression { source: "inputs.width".into(), uses: Vec::new() };
     let expected = TasksStep {
         final_gate: false,
+        gate_base: false,
         skills: Default::default(),
         from: TaskSource::Board { only: literal(json!(["T-1", "7"])) },
         charter: literal(json!("codex/goal.md")),

@@ -9,6 +9,7 @@ mod crashes;
 mod example;
 mod gates;
 mod lanes;
+mod leftovers;
 mod lists;
 mod preview;
 mod proof;

@@ -112,11 +112,10 @@ impl<'a> Plan<'a> {
 
 /// The task's last folder, or else one that no queued task may want back, or else any.
 fn free_slot(own: Option<&Task>, tasks: &[(&Node, &Task)], held: &BTreeSet<u32>) -> u32 {
-    let home = |task: &Task| task.builder.map(|(.., slot)| slot);
-    let homes: BTreeSet<u32> = tasks.iter().filter_map(|(_, task)| home(task)).collect();
+    let homes: BTreeSet<u32> = tasks.iter().filter_map(|(_, task)| task.home()).collect();
     let in_use = held.iter().chain(&homes).max().map_or(0, |last| last + 1);
     let unwanted = (0..in_use).filter(|slot| !homes.contains(slot));
-    let mut choices = own.and_then(home).into_iter().chain(unwanted).chain(0..);
+    let mut choices = own.and_then(Task::home).into_iter().chain(unwanted).chain(0..);
     choices.find(|slot| !held.contains(slot)).unwrap_or_default()
 }
 

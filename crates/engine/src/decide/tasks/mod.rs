@@ -33,7 +33,9 @@ impl<'a> Plan<'a> {
         let Some(shift) = node.shift.as_deref().filter(|shift| shift.convened) else {
             return self.start_job(node, Job::Convene);
         };
-        let has_work = shift.ready().next().is_some() || shift.terms.baseline_red.is_some();
+        let has_work = shift.ready().next().is_some()
+            || shift.terms.baseline_red.is_some()
+            || step.tasks().is_some_and(|tasks| tasks.gate_base);
         match &shift.health {
             _ if shift.dismissed => self.conclude_shift(node, step, shift),
             _ if shift.surveyed_ms.is_none() => self.start_job(node, Job::Survey),

@@ -13,7 +13,10 @@ use crate::tasks::{Batch, GateRecord, Health, Hurdle, Job, Piece, Shift, ShiftMo
 impl Plan<'_> {
     pub(super) fn advance_queue(&mut self, node: &Node, shift: &Shift) {
         let awaits_first_poll = shift.open_pushes().any(|it| it.polled_ms.is_none());
-        let is_withdrawn = |it: &Piece| shift.withdrawn.contains(&self.state.node(it.task).label);
+        let is_withdrawn = |it: &Piece| {
+            let task = self.state.node(it.task).task.as_deref();
+            task.is_some_and(|task| task.is_outdated || shift.withdrawn.contains(&task.id))
+        };
         match (shift.unsettled, &shift.health, &shift.batch) {
             (Some(count), ..) => self.start_job(node, Job::Land { count }),
             (_, Health::Suspect | Health::Unknown, batch) => {
@@ -37,7 +40,10 @@ impl Plan<'_> {
         let state = self.state;
         let stays = |&id: &_| {
             state.node(id).task.as_deref().is_some_and(|task| {
-                task.returned.is_none() && task.commit.is_none() && shift.drops(task).is_none()
+                task.returned.is_none()
+                    && task.commit.is_none()
+                    && !task.is_outdated
+                    && shift.drops(task).is_none()
             })
         };
         let tasks: Vec<_> = shift.queue.iter().copied().filter(stays).collect();

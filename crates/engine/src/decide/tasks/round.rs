@@ -140,6 +140,9 @@ impl<'a> Plan<'a> {
                     Setback { output: Some(output.clone()), ..setback },
                 );
             }
+            None if task.is_outdated && !self.is_being_landed(node, shift) => {
+                self.send_back(node, TaskMove::Rebriefed)
+            }
             Some(Return::Contained(_)) | None => {}
         }
     }

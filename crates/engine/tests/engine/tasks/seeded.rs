@@ -21,7 +21,7 @@ const SITUATIONS: &str = "worker, senior, escalation, reviewer, security, scout,
     a crash in a landing, a landing that had been done already, a landing by hand, \
     a landing on an empty budget, a builder cut off by an outer limit, closing on a limit, \
     a step's limit, out of money, out of time, is left, deadline, a new plan, a withdrawal, a snag, \
-    advice, a retry, a skip, an abort, a live answer, three parked in a row, waiting, halted, \
+    advice, an edited brief, a retry, a skip, an abort, a live answer, three parked in a row, waiting, halted, \
     an account error, a job fault, cannot be moved, bare tip, hosted CI, done";
 
 /// Resumes as a careless person would, and then as one who mends everything.

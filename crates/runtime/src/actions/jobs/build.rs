@@ -32,9 +32,12 @@ pub(super) fn prepare(yard: Yard, task: &Task, onto_tip: bool) -> Result<Work, E
                 ),
             };
             bench.check_out(&base.commit, &files.commit)?;
-            Ok(JobEnd::Prepared { base: journaled(&base), files: journaled(&files), conflicts })
+            Ok((
+                JobEnd::Prepared { base: journaled(&base), files: journaled(&files), conflicts },
+                files.commit,
+            ))
         });
-        let prepared = prepared.await?;
+        let (prepared, start) = prepared.await?;
         match yard.set_up().await? {
             // The task's own edits may be the cause, and its builder can mend those.
             Some(run) if has_work => {
@@ -52,7 +55,8 @@ pub(super) fn prepare(yard: Yard, task: &Task, onto_tip: bool) -> Result<Work, E
                     format!("see {}, then resume", run.log.display()),
                 ));
             }
-            None => {}
+            None if has_work || yard.terms.setup.is_none() => {}
+            None => yard.git(move |bench| bench.refuse_set_up_edits(&start)).await?,
         }
         Ok(prepared)
     }))
@@ -65,7 +69,7 @@ pub(super) fn save(yard: Yard, task: &Task) -> Result<Work, Error> {
     }))
 }
 
-pub(super) fn capture(yard: Yard, task: &Task) -> Result<Work, Error> {
+pub(super) fn capture(yard: Yard, task: &Task, is_doc: bool) -> Result<Work, Error> {
     let (id, (base, files)) = (task.id.clone(), commits(task)?);
     let (report, conflicts) = (task.report.clone(), task.conflicts.clone());
     Ok(yard.only_git(move |bench| {
@@ -94,6 +98,14 @@ pub(super) fn capture(yard: Yard, task: &Task) -> Result<Work, Error> {
             }
         }
         let mut notes = bench.file_follow_ups(&id, report.and_then(|it| it.follow_ups));
+        let code: Vec<String> =
+            changed.iter().filter(|path| is_doc && !is_prose(path)).cloned().collect();
+        if !code.is_empty() {
+            notes.push(format!(
+                "as documentation it gets no review, yet it changes {}",
+                some_of(&code)
+            ));
+        }
         if !dropped.is_empty() {
             notes.push(format!("its builder's edits to these were dropped: {}", some_of(&dropped)));
         }
@@ -117,17 +129,21 @@ pub(super) fn prove(yard: Yard, task: &Task) -> Result<Work, Error> {
     let red_commit: Option<Oid> = red_commit.map(str::parse).transpose()?;
     Ok(Box::pin(async move {
         let (head, candidate) = (base.clone(), files.clone());
-        yard.git(move |bench| {
+        let without = yard.git(move |bench| {
             let without = match red_commit {
                 Some(commit) => commit,
                 None => bench.repo().overlay(&head, &candidate, &tests, &[])?.commit,
             };
-            bench.check_out(&head, &without)
-        })
-        .await?;
+            bench.check_out(&head, &without).map(|()| without)
+        });
+        let without = without.await?;
         let trial =
             |purpose| Trial { command: text::head(&check, 30_000), purpose, ..Trial::default() };
-        let red = yard.try_out(trial("red")).await?;
+        let mut red = yard.try_out(trial("red")).await?;
+        // What the builder's own builds left behind may stand in for its change.
+        if red.passed() && yard.scrub(&base, &without).await? && yard.set_up().await?.is_none() {
+            red = yard.try_out(trial("clean-red")).await?;
+        }
         let mut green = None;
         if red.refused() {
             yard.check_out(&base, &files).await?;
@@ -148,6 +164,11 @@ pub(super) fn in_lane(yard: &Yard, written: &str) -> Option<String> {
         .then(|| parts.join("/"))
 }
 
+fn is_prose(path: &str) -> bool {
+    const KINDS: [&str; 9] = ["md", "mdx", "rst", "adoc", "txt", "png", "jpg", "gif", "svg"];
+    path.rsplit_once('.').is_some_and(|(_, kind)| KINDS.contains(&&*kind.to_lowercase()))
+}
+
 /// How many lines open or close a conflict.
 fn markers(content: Option<Vec<u8>>) -> usize {
     let content = content.unwrap_or_default();
@@ -156,6 +177,20 @@ fn markers(content: Option<Vec<u8>>) -> usize {
 }
 
 impl Bench<'_> {
+    /// They would land as part of every task.
+    fn refuse_set_up_edits(&self, files: &Oid) -> Result<(), Error> {
+        match self.repo().drift(&self.yard.lane, files)? {
+            edited if edited.is_empty() => Ok(()),
+            edited => Err(Error::refused(
+                format!(
+                    "the set-up command changes files that git does not ignore: {}",
+                    some_of(&edited)
+                ),
+                "have git ignore them, or use a command that leaves them alone, such as `npm ci`; then begin again with --start-new",
+            )),
+        }
+    }
+
     fn pin_lane(&self, id: &str, base: &Oid, files: &Oid) -> Result<Captured, Error> {
         self.keep_lane(base, files)?;
         let captured = self.capture(base)?;

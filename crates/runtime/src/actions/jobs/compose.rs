@@ -1,11 +1,13 @@
 //! Makes the chain of commits that a batch would land as.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
-use lanework_engine::tasks::{Composed, JobEnd, Piece, Return, Shift};
+use lanework_engine::tasks::{Composed, Hurdle, JobEnd, Piece, Return, Shift};
 use lanework_engine::{NodeId, State};
 use lanework_lanes::{Committed, Oid, Transplanted};
 use lanework_types::text;
+use regex::{Captures, Regex};
 
 use super::trial::excerpt;
 use super::{Bench, Work, Yard, board_time, commits, journaled};
@@ -19,6 +21,8 @@ pub(super) struct Entry {
     node: NodeId,
     pub(super) id: String,
     title: String,
+    /// A hook has sent it back before.
+    was_refused: bool,
     pub(super) summary: String,
     check: Option<String>,
     closes: Option<String>,
@@ -39,7 +43,8 @@ impl Entry {
         Ok(Entry {
             node: id,
             id: task.id.clone(),
-            title: text::one_line(&ticket.title, 200),
+            title: text::one_line(&report.subject().map_or(ticket.title.clone(), quieted), 200),
+            was_refused: task.setbacks.iter().any(|setback| setback.stage == Hurdle::Hook),
             summary: text::inert(&text::excerpt(report.summary.trim(), MAX_SUMMARY_CHARS))
                 .into_owned(),
             check: task.proof.as_ref().map(|proof| text::one_line(&proof.red.command, 300)),
@@ -59,7 +64,7 @@ impl Entry {
                 .any(|start| line.to_lowercase().starts_with(start));
             format!("{}{line}\n", if is_live { "> " } else { "" })
         };
-        let summary: String = self.summary.lines().map(defuse).collect();
+        let summary: String = quieted(&self.summary).lines().map(defuse).collect();
         let proof = match &self.check {
             Some(check) => format!("Red without this change and green with it: {check}\n"),
             None => "No check proves this change.\n".into(),
@@ -71,6 +76,20 @@ impl Entry {
             [format!("{subject}\n"), summary, proof, closes, format!("Task: {}\n", self.id)];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
+}
+
+/// An agent's `words`, without what would have a forge close an issue or skip CI.
+fn quieted(words: &str) -> String {
+    static LIVE: LazyLock<Regex> = LazyLock::new(|| {
+        let closing =
+            r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:\S*#|gh-|\S+/issues/)[0-9]";
+        Regex::new(&format!(
+            r"(?i){closing}|\[(?:(?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]"
+        ))
+        .expect("the pattern is fixed")
+    });
+    LIVE.replace_all(words, |found: &Captures| found[0].replacen(char::is_whitespace, " (see) ", 1))
+        .into_owned()
 }
 
 pub(super) fn batch(yard: Yard, subject: Subject, tasks: &[NodeId]) -> Result<Work, Error> {
@@ -126,6 +145,9 @@ pub(super) fn batch(yard: Yard, subject: Subject, tasks: &[NodeId]) -> Result<Wo
                     head = made;
                 }
                 Committed::Refused { output } => {
+                    if entry.was_refused {
+                        bench.refuse_hopeless_hooks(&entry, &head.commit)?;
+                    }
                     composed.returned.push((entry.node, Return::Refused(excerpt(output.trim()).0)))
                 }
             }
@@ -136,6 +158,23 @@ pub(super) fn batch(yard: Yard, subject: Subject, tasks: &[NodeId]) -> Result<Wo
 }
 
 impl Bench<'_> {
+    /// Its builder has had one try at the subject. If the hooks refuse that with no change at all,
+    /// more rounds would only cost money.
+    fn refuse_hopeless_hooks(&self, entry: &Entry, head: &Oid) -> Result<(), Error> {
+        let (lane, message) = (&self.yard.lane, entry.message());
+        match self.repo().commit(head, head, &message, lane, &self.kit(), self.programs)? {
+            Committed::Made(_) => Ok(()),
+            Committed::Refused { output } => Err(Error::refused(
+                format!(
+                    "your commit hooks refuse even an empty commit with the subject `{}`:\n{}",
+                    entry.title,
+                    excerpt(output.trim()).0
+                ),
+                "mend the hook, which runs in a checkout of only the committed files, or retitle the task; then resume",
+            )),
+        }
+    }
+
     /// `content` with the task done on the board. `None` if that must be done in place instead.
     fn marked_done(&self, entry: &Entry, onto: &Oid, content: &Oid) -> Result<Option<Oid>, Error> {
         let (repo, project) = (self.repo(), self.project);

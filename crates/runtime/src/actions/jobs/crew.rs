@@ -1,5 +1,6 @@
 //! Readies a lane for one of its task's agents, and gives that agent's prompt its `task`.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use lanework_engine::Turn;
@@ -10,6 +11,7 @@ use lanework_workflow::Crew;
 use lanework_workflow::template::{Template, Value as Names, value_of};
 use serde_json::{Value, json};
 
+use super::build::in_lane;
 use super::{Bench, Yard, commits};
 use crate::Error;
 use crate::actions::{Link, Subject, Tools, misfit};
@@ -26,6 +28,7 @@ pub(in crate::actions) struct Briefing {
     files: Oid,
     /// The base and the candidate that were last reviewed.
     reviewed: Option<(Oid, Oid)>,
+    red_commit: Option<Oid>,
     /// A reader that is only correcting its result finds the lane as it left it.
     is_repair: bool,
     names: Names,
@@ -78,6 +81,7 @@ impl Briefing {
             is_repair: matches!(turn, Turn::Repair { .. }),
             names: state.names(node, &template.uses),
             template: template.clone(),
+            red_commit: task.candidate.as_ref().and_then(|it| it.red_commit.as_ref()?.parse().ok()),
             task: fields,
             role,
             base,
@@ -123,6 +127,16 @@ impl Briefing {
             self.reviewed.as_ref().filter(|(then, earlier)| then == base && earlier != files);
         let since =
             earlier.and_then(|(_, earlier)| repo.diff(earlier, files, MAX_DIFF_BYTES / 2).ok());
+        if let Some(proof) = self.task["proof"].as_object_mut() {
+            // The list is the builder's, and so no place for words.
+            let tests = proof["tests"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            let tests: Vec<String> = tests.filter_map(|path| in_lane(bench.yard, path)).collect();
+            let is_among =
+                |path: &&String| tests.iter().any(|test| Path::new(path).starts_with(test));
+            proof["tests"] = json!(changed.iter().filter(is_among).collect::<Vec<_>>());
+            let red = self.red_commit.as_ref().map(|red| repo.diff(base, red, MAX_DIFF_BYTES / 2));
+            proof["red_diff"] = json!(red.transpose()?.map(|diff| diff.text));
+        }
         self.task["diff"] = json!(shown);
         self.task["diff_cut"] = json!(whole.cut || shown.len() < whole.text.len());
         self.task["changed"] = json!(changed);
@@ -196,7 +210,7 @@ fn proof(task: &Task) -> Option<Value> {
     let (proof, report) = task.proof.as_ref().zip(task.report.as_ref())?;
     Some(json!({
         "check": proof.red.command, "tests": report.tests,
-        "red_exit": proof.red.exit, "red_output": proof.red.output,
+        "red_diff": null, "red_exit": proof.red.exit, "red_output": proof.red.output,
         "green_output": proof.green.as_ref()?.output,
     }))
 }

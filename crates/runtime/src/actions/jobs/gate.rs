@@ -1,14 +1,18 @@
 //! The gate, on an exact tree; and hosted CI's word on a pushed one.
 
+use std::collections::BTreeSet;
+
 use lanework_boards::PathSet;
 use lanework_boards::gate::{self, Restore};
 use lanework_engine::tasks::{CiVerdict, Evidence, JobEnd, Stage, Tip};
 use lanework_lanes::Oid;
+use lanework_types::Activity;
 
 use super::trial::Trial;
-use super::{Bench, Work, Yard, journaled};
+use super::{Bench, Work, Yard, journaled, some_of};
 use crate::Error;
 use crate::actions::Subject;
+use crate::tasks::Pool;
 
 /// The gate files that a candidate changes.
 #[derive(Default)]
@@ -32,7 +36,11 @@ impl Bench<'_> {
         changed: &[String],
     ) -> Result<GateFiles, Error> {
         let (repo, terms, mut found) = (self.repo(), &self.yard.terms, GateFiles::default());
-        for path in gate::files(&terms.gate, &PathSet::new(&terms.gate_files)?, changed) {
+        let globs = PathSet::new(&terms.gate_files)?;
+        let commands = [&terms.gate].into_iter().chain(&terms.setup).chain(&terms.reviewers);
+        for path in
+            commands.flat_map(|it| gate::files(it, &globs, changed)).collect::<BTreeSet<_>>()
+        {
             let (before, after) = (repo.read(base, &path)?, repo.read(candidate, &path)?);
             match gate::restore(&path, before.as_deref(), after.as_deref()) {
                 Restore::Unneeded => {}
@@ -41,6 +49,20 @@ impl Bench<'_> {
             }
         }
         Ok(found)
+    }
+
+    /// `candidate` with the gate files of `base`, unless those are its own.
+    pub(super) fn with_base_gate(
+        &self,
+        base: &Oid,
+        candidate: &Oid,
+        changed: &[String],
+    ) -> Result<Option<Oid>, Error> {
+        let GateFiles { whole, edited } = self.gate_files(base, candidate, changed)?;
+        if whole.is_empty() && edited.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(self.repo().overlay(candidate, base, &whole, &edited)?.commit))
     }
 }
 
@@ -51,6 +73,7 @@ pub(super) fn run(
     at: Option<&Tip>,
     against: Option<&str>,
 ) -> Result<Work, Error> {
+    let checks = if stage == Stage::Landing { checks_up_to(subject, at)? } else { Vec::new() };
     let (at, against) = (at.cloned(), against.map(str::parse::<Oid>).transpose()?);
     // A task's lane was set up when the task took it.
     let is_set_up = subject.task().is_ok();
@@ -58,16 +81,18 @@ pub(super) fn run(
         let opening = yard.git(move |bench| {
             let at = at.map_or_else(|| bench.target_tip().map(|tip| journaled(&tip)), Ok)?;
             let (repo, commit) = (bench.repo(), at.commit.parse::<Oid>()?);
-            let mut with_base_gate = None;
+            let (mut with_base_gate, mut deletes) = (None, false);
             if let Some(base) = &against {
-                let GateFiles { whole, edited } =
-                    bench.gate_files(base, &commit, &repo.changed(base, &commit)?)?;
-                if !whole.is_empty() || !edited.is_empty() {
-                    with_base_gate = Some(repo.overlay(&commit, base, &whole, &edited)?.commit);
-                }
+                let changed = repo.changed(base, &commit)?;
+                with_base_gate = bench.with_base_gate(base, &commit, &changed)?;
+                deletes = changed.iter().any(|path| matches!(repo.read(&commit, path), Ok(None)));
             }
             let first = with_base_gate.as_ref().unwrap_or(&commit);
-            bench.check_out(first, first)?;
+            // Few builds notice that a source is gone, and its old output would stand in for it.
+            match deletes && stage == Stage::Landing {
+                true => _ = bench.scrub(first, first)?,
+                false => bench.check_out(first, first)?,
+            }
             Ok((at, commit, with_base_gate.is_some()))
         });
         let (at, commit, has_own_gate) = opening.await?;
@@ -84,19 +109,75 @@ pub(super) fn run(
                 .await
             }
         };
-        if has_own_gate {
-            let run = gate("base-gate").await?;
-            if !run.passed() {
-                return Ok(JobEnd::Gated { at, run: Evidence { with_base_gate: true, ..run } });
-            }
+        let mut run = gate(if has_own_gate { "base-gate" } else { "gate" }).await?;
+        run.with_base_gate = has_own_gate && !run.passed();
+        if has_own_gate && run.passed() {
             yard.check_out(&commit, &commit).await?;
+            run = gate("gate").await?;
         }
-        let mut run = gate("gate").await?;
-        if run.passed() {
-            run.output.clear();
+        if run.passed() && stage == Stage::Landing {
+            yard.tell_of_rewrites(&commit).await?;
+            run = yard.first_failure(&checks).await?.unwrap_or(run);
+        }
+        match run.passed() {
+            true => run.output.clear(),
+            // What it left behind must not decide the next gate, which is to say whose fault this is.
+            false if stage != Stage::Lane => _ = yard.scrub(&commit, &commit).await?,
+            false => {}
         }
         Ok(JobEnd::Gated { at, run })
     }))
+}
+
+/// Each task of the batch up to `at`, and the check that proved it, as it is run in the landing lane.
+fn checks_up_to(subject: Subject, at: Option<&Tip>) -> Result<Vec<(String, String)>, Error> {
+    let shift = subject.shift()?;
+    let pieces = shift.batch.as_ref().map_or(&[][..], |batch| &batch.pieces);
+    let count = pieces.iter().position(|piece| Some(&piece.tip) == at).map_or(0, |last| last + 1);
+    let pool = Pool(shift.terms.pool.clone());
+    let checks = pieces[..count].iter().filter_map(|piece| {
+        let (_, task) = subject.state.task(subject.state.node(piece.task))?;
+        let [own, landing] =
+            [task.home(), None].map(|slot| pool.lane(slot).to_string_lossy().into_owned());
+        Some((task.id.clone(), task.proof.as_ref()?.red.command.replace(&own, &landing)))
+    });
+    Ok(checks.collect())
+}
+
+impl Yard {
+    /// A check passed among its builder's ignored files, and without the other tasks. Here it has neither.
+    async fn first_failure(&self, checks: &[(String, String)]) -> Result<Option<Evidence>, Error> {
+        for (task, command) in checks {
+            let yard = Yard { task: Some(task.clone()), ..self.clone() };
+            let run = yard.try_out(Trial { command, purpose: "check", ..Trial::default() }).await?;
+            if !run.passed() {
+                let output = format!(
+                    "The gate passed, but this check of {task} failed in a checkout of only the committed files. Does git ignore one that it needs?\n{}",
+                    run.output
+                );
+                return Ok(Some(Evidence { output, ..run }));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn tell_of_rewrites(&self, commit: &Oid) -> Result<(), Error> {
+        let commit = commit.clone();
+        let rewritten = self.git(move |bench| {
+            let mut paths = bench.repo().drift(&bench.yard.lane, &commit).unwrap_or_default();
+            paths.retain(|path| matches!(bench.repo().read(&commit, path), Ok(Some(_))));
+            Ok(paths)
+        });
+        let rewritten = rewritten.await?;
+        if !rewritten.is_empty() {
+            let text = format!(
+                "the gate rewrote {}, which land as they were; have it only check them",
+                some_of(&rewritten)
+            );
+            self.link.show(Activity::Notice { text }).await;
+        }
+        Ok(())
+    }
 }
 
 pub(super) fn poll(yard: Yard, commit: String) -> Work {

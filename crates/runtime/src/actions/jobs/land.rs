@@ -28,10 +28,11 @@ pub(super) fn prefix(yard: Yard, subject: Subject, count: usize) -> Result<Work,
         Landing::Landed => {
             let (repo, refs) = (bench.repo(), &bench.yard.refs);
             let notes = landers.iter().filter(|(_, with_board)| !with_board);
-            let notes = notes.filter_map(|(entry, _)| bench.finish_in_place(entry)).collect();
+            let notes = notes.filter_map(|(entry, _)| bench.finish_in_place(entry));
+            let notes = notes.chain(refs.release(repo)?).collect();
             let pins =
                 landers.iter().flat_map(|(it, _)| [refs.task(&it.id), refs.red_commit(&it.id)]);
-            for name in pins.chain([refs.held()]).chain(is_whole.then(|| refs.batch())) {
+            for name in pins.chain(is_whole.then(|| refs.batch())) {
                 // One that will not go is left for `gc`.
                 let _ = repo.unpin(&name);
             }
@@ -85,11 +86,7 @@ impl Bench<'_> {
                 return Ok(JobEnd::Moved);
             }
         }
-        // A branch named `lanework` leaves no room for one under it.
-        let branch = match repo.pin(&refs.held(), to) {
-            Ok(()) => refs.held().replacen("refs/heads/", "", 1),
-            Err(_) => refs.batch(),
-        };
+        let branch = refs.hold(repo, to)?;
         let Obstacle { reason, paths } = obstacle;
         let is_named = paths.iter().all(|path| reason.contains(path));
         let reason = if is_named { reason } else { format!("{reason} ({})", some_of(&paths)) };

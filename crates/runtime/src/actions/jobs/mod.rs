@@ -5,6 +5,7 @@ mod build;
 mod compose;
 mod crew;
 mod gate;
+mod held;
 mod land;
 mod open;
 mod programs;
@@ -64,7 +65,10 @@ pub(super) fn start(
         Job::Poll { commit } => gate::poll(yard()?, commit.clone()),
         Job::Prepare { onto_tip } => build::prepare(yard()?, subject.task()?, *onto_tip)?,
         Job::Save => build::save(yard()?, subject.task()?)?,
-        Job::Capture => build::capture(yard()?, subject.task()?)?,
+        Job::Capture => {
+            let ticket = subject.shift()?.ticket(&subject.task()?.id);
+            build::capture(yard()?, subject.task()?, ticket.is_some_and(|it| it.gated_only))?
+        }
         Job::Prove => build::prove(yard()?, subject.task()?)?,
         Job::Consult { index } => review::consult(yard()?, subject.task()?, *index)?,
         Job::Weigh => review::weigh(yard()?, subject.task()?)?,
@@ -123,9 +127,19 @@ impl Yard {
         let (head, files) = (head.clone(), files.clone());
         self.git(move |bench| bench.check_out(&head, &files)).await
     }
+
+    /// Checks out with no ignored file left, and gives whether there was one.
+    async fn scrub(&self, head: &Oid, files: &Oid) -> Result<bool, Error> {
+        let (head, files) = (head.clone(), files.clone());
+        self.git(move |bench| bench.scrub(&head, &files)).await
+    }
 }
 
 impl Bench<'_> {
+    fn scrub(&self, head: &Oid, files: &Oid) -> Result<bool, Error> {
+        Ok(self.repo().scrub(&self.yard.lane, head, files, &self.kit(), self.programs)?)
+    }
+
     fn repo(&self) -> &lanework_lanes::Repo {
         &self.project.repo
     }

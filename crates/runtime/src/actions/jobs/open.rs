@@ -16,7 +16,10 @@ use crate::tasks::{
 pub(super) fn convene(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Work, Error> {
     let Subject { state, node, .. } = subject;
     let step = state.tasks_step(node).ok_or_else(|| misfit(node))?;
-    let asked = Asked::of(state, node, step, &tools.workspace, true)?;
+    let mut asked = Asked::of(state, node, step, &tools.workspace, true)?;
+    if let Some((_, earlier)) = state.shifts().filter(|(other, _)| other.id != node.id).last() {
+        asked.land_by_default_on(&earlier.terms.target);
+    }
     let own = subject.shift().ok();
     let frozen = own.filter(|shift| !shift.begun.is_empty()).map(|shift| shift.terms.clone());
     let first = state.shifts().next().map(|(_, shift)| shift.terms.clone());

@@ -15,7 +15,10 @@ pub(super) fn consult(yard: Yard, task: &Task, index: usize) -> Result<Work, Err
     Ok(Box::pin(async move {
         let env = [("LANEWORK_BASE", &*base.to_string())];
         let diff = yard.git(move |bench| {
-            bench.check_out(&base, &files)?;
+            // A candidate does not get to rewrite the command that judges it.
+            let judged =
+                bench.with_base_gate(&base, &files, &bench.repo().changed(&base, &files)?)?;
+            bench.check_out(&base, judged.as_ref().unwrap_or(&files))?;
             Ok(bench.repo().diff(&base, &files, MAX_STDIN_BYTES)?.text)
         });
         let command = yard.terms.reviewers.get(index).map_or("exit 2", String::as_str);

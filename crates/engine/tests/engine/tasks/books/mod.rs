@@ -205,6 +205,7 @@ impl Books {
                 self.reach("a conflict");
             }
             TaskMove::Unstalled => self.reach("a stall"),
+            TaskMove::Rebriefed => self.reach("an edited brief"),
             TaskMove::Advised => self.reach("advice"),
             TaskMove::Entered(Phase::Parked) if task.phase != Phase::Parked => {
                 let is_spent = account.failed_rounds == terms.rounds || account.has_escalated;

@@ -69,6 +69,7 @@ impl World {
             }
             Job::Compose { tasks } => JobEnd::Composed(self.compose(tasks)),
             Job::Land { count } => self.land(*count),
+            Job::ReadSpec | Job::Propose => unreachable!("no workflow here has {job:?}"),
         }
     }
 

@@ -69,6 +69,7 @@ impl World {
             }
             8 if let Some(ticket) = self.board.get_mut(chosen) => {
                 (ticket.rank, ticket.snag) = (self.dice.u32(..3), None);
+                ticket.brief.push('!');
             }
             9 => self.pick_by_hand(),
             _ => {}
