@@ -26,8 +26,8 @@ mod steer;
 mod surroundings;
 mod tasks;
 
-pub use confine::probe_sandbox;
 pub use actions::sentinels::Translate;
+pub use confine::probe_sandbox;
 pub use data::Data;
 pub use dispatch::{Observer, Runner};
 pub use error::Error;

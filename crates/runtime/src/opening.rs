@@ -219,30 +219,38 @@ impl Opening<'_> {
         mut loaded: Loaded,
         supervisor: Supervisor,
     ) -> Result<Prepared, Error> {
-        let swaps = staffing::staff(&mut loaded.workflow, launch.flags.agent.as_ref(), self.around)?;
-        let means = Means::find(launch.flags.sandbox, self.around, &launch.cwd, &supervisor).await?;
+        let swaps =
+            staffing::staff(&mut loaded.workflow, launch.flags.agent.as_ref(), self.around)?;
+        let means =
+            Means::find(launch.flags.sandbox, self.around, &launch.cwd, &supervisor).await?;
         let (harnesses, mut readiness) =
             ready_harnesses(self.around, &launch.cwd, &launch.flags, &loaded, &supervisor).await?;
         readiness.warnings.extend(swaps);
         let steps = || loaded.workflow.agent_steps().map(|(_, agent)| agent);
-        let notes = [
-            (
-                steps().any(|agent| !agent.outputs.is_empty())
-                    && loaded.settings.output_dir.is_none(),
-                "outputFiles stay in the workspace, because there is no --output folder",
-            ),
-        ];
+        let notes = [(
+            steps().any(|agent| !agent.outputs.is_empty()) && loaded.settings.output_dir.is_none(),
+            "outputFiles stay in the workspace, because there is no --output folder",
+        )];
         let notes = those_that_hold(notes);
         Ok(Prepared { loaded, supervisor, harnesses, means, readiness, shifts: Vec::new(), notes })
     }
 
     fn hand_over(&self, run: Owned, prepared: Prepared) -> Result<Opened, Error> {
-        let Prepared { loaded, supervisor, harnesses, means, readiness, shifts, mut notes } = prepared;
+        let Prepared { loaded, supervisor, harnesses, means, readiness, shifts, mut notes } =
+            prepared;
         self.around.home()?.enlist(&run.launch.run, &run.dir)?;
         let confinement = Confinement::new(means, self.around, &run.dir, &run.launch, &loaded)?;
         notes.extend(confinement.notes());
         let sentinels = Sentinels::new(self.around, &run.launch.flags, &loaded);
-        let executor = Executor::new(self.around, &run.dir, &run.launch, supervisor, harnesses, confinement, sentinels)?;
+        let executor = Executor::new(
+            self.around,
+            &run.dir,
+            &run.launch,
+            supervisor,
+            harnesses,
+            confinement,
+            sentinels,
+        )?;
         let resumed = !run.state.session().id.is_empty();
         let briefing =
             Briefing { resumed, agent: readiness, warnings: loaded.warnings, shifts, notes };

@@ -44,12 +44,14 @@ pub async fn check(
         Err(error) => Err(error),
     };
     supervisor.shutdown().await;
-    let ready = ready.map(|(_, ready)| Readiness { warnings: [swaps, ready.warnings].concat(), ..ready });
+    let ready =
+        ready.map(|(_, ready)| Readiness { warnings: [swaps, ready.warnings].concat(), ..ready });
     let agent = match ready {
         // The file may be fine, and meant for another machine.
-        Err(error) if !to_run && !request.flags.is_rehearsal() => {
-            Ok(Readiness { summary: "not ready on this machine".into(), warnings: vec![error.in_full()] })
-        }
+        Err(error) if !to_run && !request.flags.is_rehearsal() => Ok(Readiness {
+            summary: "not ready on this machine".into(),
+            warnings: vec![error.in_full()],
+        }),
         ready => ready,
     };
     Ok(Checked { loaded, agent: Some(agent) })
@@ -173,7 +175,8 @@ pub async fn probe(around: &Surroundings, agent: &Choice, model: &str) -> Result
 
 /// What would run a step that names neither an agent nor a model, such as "codex, on openai/gpt-6.2-sol".
 pub fn default_agent(around: &Surroundings) -> Option<String> {
-    let (choice, model) = staffing::default_for(&Catalog::default().resolve("sonnet").ok()?, None, around);
+    let (choice, model) =
+        staffing::default_for(&Catalog::default().resolve("sonnet").ok()?, None, around);
     Some(format!("{choice}, on {}", model.written))
 }
 

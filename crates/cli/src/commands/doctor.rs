@@ -37,7 +37,11 @@ pub async fn doctor(around: &Surroundings, args: &JsonArg) -> Exit {
         .and_then(|home| home.check_writable().map(|()| home.root().display().to_string()));
     let agent = async |name, choice| {
         let found = lanework_runtime::probe(around, &choice, "sonnet").await;
-        Finding::new(name, false, found.map(|ready| [vec![ready.summary], ready.warnings].concat().join("; ")))
+        Finding::new(
+            name,
+            false,
+            found.map(|ready| [vec![ready.summary], ready.warnings].concat().join("; ")),
+        )
     };
     let agents: [Finding; 4] = tokio::join!(
         agent("claude", Choice::Claude),
@@ -47,7 +51,8 @@ pub async fn doctor(around: &Surroundings, args: &JsonArg) -> Exit {
     )
     .into();
     let default = lanework_runtime::default_agent(around).filter(|_| agents.iter().any(|it| it.ok));
-    let default = default.ok_or_else(|| Error::refused("no agent is ready", "one of those above is enough"));
+    let default =
+        default.ok_or_else(|| Error::refused("no agent is ready", "one of those above is enough"));
     let mut findings = vec![
         Finding::new("state", true, home),
         Finding::new("processes", true, lanework_runtime::probe_supervision(around).await),

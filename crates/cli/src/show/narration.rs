@@ -199,12 +199,20 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
             Weight::Warning,
             format!("will try what failed again in {}", duration(*in_ms)),
         )),
-        Event::CallDeferred { node, reason, .. } => {
-            Some((*node, "deferred", Weight::Warning, format!("its call is put off, at no cost in attempts: {reason}")))
-        }
+        Event::CallDeferred { node, reason, .. } => Some((
+            *node,
+            "deferred",
+            Weight::Warning,
+            format!("its call is put off, at no cost in attempts: {reason}"),
+        )),
         Event::CallHeld { node, until_ms } => {
             let until = local_time(Timestamp::from_millisecond(*until_ms).ok()?, "%a %H:%M:%S %Z");
-            Some((*node, "held", Weight::Warning, format!("waits until {until} for a usage limit to lift")))
+            Some((
+                *node,
+                "held",
+                Weight::Warning,
+                format!("waits until {until} for a usage limit to lift"),
+            ))
         }
         Event::FellBack { node, .. } => {
             let model = &state.casting(state.node(*node))?.model.written;

@@ -67,7 +67,9 @@ impl Progress {
                 Some(Action::Command) => "running its command",
                 Some(Action::Job(job)) => tasks::doing(job),
                 Some(_) => "saving files",
-                None if node.work.attempt.as_ref().is_some_and(|it| it.held_until_ms.is_some()) => "waiting for a usage limit to lift",
+                None if node.work.attempt.as_ref().is_some_and(|it| it.held_until_ms.is_some()) => {
+                    "waiting for a usage limit to lift"
+                }
                 None => "waiting",
             };
             let label = style(name(state, node)).bold();

@@ -1,5 +1,5 @@
-//! The binary with the real Claude Code, a terminal and a small disk. A test whose tool is missing
-//! is ignored, which `tools/test` reports.
+//! The binary with the real Claude Code and `gh`, a terminal and a small disk. A test whose tool is
+//! missing is ignored, which `tools/test` reports.
 
 /// The module's tests, each a `fn(&mut World)`.
 macro_rules! tests {
@@ -10,6 +10,7 @@ macro_rules! tests {
 
 mod claude_on_a_terminal;
 mod full_disk;
+mod github;
 mod native_claude;
 mod one_vendor;
 mod plan;
@@ -36,12 +37,27 @@ fn main() -> ExitCode {
     let bubblewrap = sandbox::is_available();
     let modules = [
         ("sandbox", sandbox::TESTS, bubblewrap, "bubblewrap, and namespaces"),
-        ("sandbox::on_claude", sandbox::on_claude::TESTS, bubblewrap && claude, "bubblewrap and Claude Code"),
-        ("sandbox::on_codex", sandbox::on_codex::TESTS, bubblewrap && one_vendor::is_available(), "bubblewrap and Codex"),
+        (
+            "sandbox::on_claude",
+            sandbox::on_claude::TESTS,
+            bubblewrap && claude,
+            "bubblewrap and Claude Code",
+        ),
+        (
+            "sandbox::on_codex",
+            sandbox::on_codex::TESTS,
+            bubblewrap && one_vendor::is_available(),
+            "bubblewrap and Codex",
+        ),
         ("sandbox::absent", sandbox::absent::TESTS, cfg!(target_os = "linux"), "Linux"),
         ("real_claude", real_claude::TESTS, claude, "python3 and Claude Code in target/agents"),
         ("native_claude", native_claude::TESTS, claude, "python3 and Claude Code in target/agents"),
-        ("one_vendor", one_vendor::TESTS, one_vendor::is_available(), "python3, node, and the agents in target/agents but not in /usr/bin"),
+        (
+            "one_vendor",
+            one_vendor::TESTS,
+            one_vendor::is_available(),
+            "python3, node, and the agents in target/agents but not in /usr/bin",
+        ),
         ("sentinels", sentinels::TESTS, claude, "python3 and Claude Code in target/agents"),
         ("questions", questions::TESTS, tmux, "tmux"),
         ("plan::on_claude", plan::on_claude::TESTS, claude, "python3 and Claude Code"),
@@ -50,6 +66,7 @@ fn main() -> ExitCode {
         ("work::at_a_terminal", work::at_a_terminal::TESTS, tmux, "tmux"),
         ("work::signed", work::signed::TESTS, find_program("ssh-keygen").is_some(), "ssh-keygen"),
         ("work::with_lfs", work::with_lfs::TESTS, find_program("git-lfs").is_some(), "git-lfs"),
+        ("github", github::TESTS, github::is_available(), "gh and python3"),
         ("terminal", terminal::TESTS, tmux, "tmux"),
         (
             "claude_on_a_terminal",

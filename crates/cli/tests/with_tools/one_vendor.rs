@@ -10,12 +10,16 @@ pub fn is_available() -> bool {
     let is_fetched = |name: &&str| in_repository(PROGRAMS).join(name).exists();
     // The world's `PATH` has /usr/bin, where one of the machine's own would be chosen.
     let is_installed = |name: &&str| std::path::Path::new("/usr/bin").join(name).exists();
-    !["claude", "codex", "gemini"].iter().any(is_installed) && ScriptedModel::is_available() && find_program("node").is_some() && ["codex", "gemini"].iter().all(is_fetched)
+    !["claude", "codex", "gemini"].iter().any(is_installed)
+        && ScriptedModel::is_available()
+        && find_program("node").is_some()
+        && ["codex", "gemini"].iter().all(is_fetched)
 }
 
 /// `gives` makes the model's turn that gives a typed result.
 fn serve(w: &mut World, gives: fn(Value) -> Value) -> ScriptedModel {
-    let built = json!({"status": "complete", "summary": "Made", "check": "test -e made", "tests": []});
+    let built =
+        json!({"status": "complete", "summary": "Made", "check": "test -e made", "tests": []});
     let passed = json!({"verdict": "PASS", "summary": "Sound", "findings": []});
     let rules = json!([
         {"match": "Carry out one task", "turns": [{"shell": "touch made"}, gives(built)]},
@@ -28,7 +32,8 @@ fn serve(w: &mut World, gives: fn(Value) -> Value) -> ScriptedModel {
 }
 
 fn install(w: &World, name: &str) {
-    let programs = [(in_repository(PROGRAMS).join(name), name), (find_program("node").unwrap(), "node")];
+    let programs =
+        [(in_repository(PROGRAMS).join(name), name), (find_program("node").unwrap(), "node")];
     for (program, name) in programs {
         std::os::unix::fs::symlink(program, w.root.path(&format!("bin/{name}"))).unwrap();
     }
@@ -38,9 +43,13 @@ fn lands_on(w: &World, model: &ScriptedModel, agent: &str, families: [&str; 2]) 
     w.lanework("doctor").exits(0).says(&format!("default    {agent}, on"));
     w.lanework("work").exits(0).says("Claude's tiers run on");
     assert_eq!(w.landed(), ["TASK-1"]);
-    let mut asked: Vec<String> = model.requests().iter().map(|it| it["model"].to_string()).collect();
+    let mut asked: Vec<String> =
+        model.requests().iter().map(|it| it["model"].to_string()).collect();
     asked.dedup();
-    assert!(asked.len() == 2 && asked.iter().zip(families).all(|(id, it)| id.contains(it)), "{asked:?}");
+    assert!(
+        asked.len() == 2 && asked.iter().zip(families).all(|(id, it)| id.contains(it)),
+        "{asked:?}"
+    );
     let status = w.lanework("status --json").exits(0).json();
     assert!(status["cost_usd"].as_f64() > Some(0.0) && status["cost_unknown"] == false, "{status}");
     w.assert_nothing_survives();

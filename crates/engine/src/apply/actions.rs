@@ -53,7 +53,10 @@ impl State {
                     attempt.repairs += u32::from(is_new && matches!(turn, Turn::Repair { .. }));
                     attempt.last_turn = Some(turn.clone());
                 }
-                attempt.held_ms += attempt.held_since_ms.take().map_or(0, |held| since.clock_ms.saturating_sub(held));
+                attempt.held_ms += attempt
+                    .held_since_ms
+                    .take()
+                    .map_or(0, |held| since.clock_ms.saturating_sub(held));
                 attempt.held_until_ms = None;
                 attempt.latest = None;
             }

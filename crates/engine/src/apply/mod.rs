@@ -127,7 +127,9 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
             work.retries += u32::from(retry_in_ms.is_some());
         }
 
-        Event::CallDeferred { node, account, model, until_ms, .. } => state.defer_call(*node, account, model, *until_ms)?,
+        Event::CallDeferred { node, account, model, until_ms, .. } => {
+            state.defer_call(*node, account, model, *until_ms)?
+        }
         Event::CallHeld { node, until_ms } => {
             let attempt = state.attempt_mut(*node)?;
             (attempt.held_since_ms, attempt.held_until_ms) = (Some(at.clock_ms), Some(*until_ms));

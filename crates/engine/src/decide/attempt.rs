@@ -162,9 +162,11 @@ impl Plan<'_> {
             attempt.latest == Some(Latest::CallCutOff(Some(Cancel::Halt))) && self.is_halted_hard();
         let (kind, retry_in_ms) = match verdict {
             Verdict::Completed { .. } => (Some(CheckpointKind::Completed), None),
-            Verdict::Failed { failure, exceeded } => {
-                (Some(CheckpointKind::Error), retry_wait_ms(node, step, failure, exceeded.as_ref()).map(|wait_ms| self.spread(node, step, failure, wait_ms)))
-            }
+            Verdict::Failed { failure, exceeded } => (
+                Some(CheckpointKind::Error),
+                retry_wait_ms(node, step, failure, exceeded.as_ref())
+                    .map(|wait_ms| self.spread(node, step, failure, wait_ms)),
+            ),
             // Otherwise the restore that follows saves the files.
             Verdict::Interrupted => (was_halted.then_some(CheckpointKind::Exit), None),
         };

@@ -66,8 +66,11 @@ pub fn decide(state: &State) -> Vec<Effect> {
     if state.ending.is_some() {
         return Vec::new();
     }
-    let is_live_agent =
-        |node: &&Node| node.admitted && node.work.asking.is_none() && state.step(node).is_some_and(|step| step.agent().is_some());
+    let is_live_agent = |node: &&Node| {
+        node.admitted
+            && node.work.asking.is_none()
+            && state.step(node).is_some_and(|step| step.agent().is_some())
+    };
     let mut plan = Plan {
         state,
         effects: Vec::new(),
@@ -204,8 +207,12 @@ impl<'a> Plan<'a> {
             _ if self.is_halted_hard() => {
                 return self.effects.push(Effect::Cancel { node: node.id, reason: Cancel::Halt });
             }
-            Action::Call(_) if node.work.attempt.as_ref().is_some_and(|it| it.objection.is_some()) => {
-                return self.effects.push(Effect::Cancel { node: node.id, reason: Cancel::Sentinel });
+            Action::Call(_)
+                if node.work.attempt.as_ref().is_some_and(|it| it.objection.is_some()) =>
+            {
+                return self
+                    .effects
+                    .push(Effect::Cancel { node: node.id, reason: Cancel::Sentinel });
             }
             // A step that its budget cut short still hands over what it made.
             Action::Deliver { .. } => return,

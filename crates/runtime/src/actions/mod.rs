@@ -152,7 +152,10 @@ impl Executor {
     /// What the call that `node` had in flight at a crash cost.
     pub(crate) fn recover_spend(&self, state: &State, node: &Node) -> Option<Spend> {
         let casting = state.casting(node)?;
-        self.tools.harnesses.get(casting.harness)?.recover_spend(&self.tools.dir.call(node), casting.model)
+        self.tools
+            .harnesses
+            .get(casting.harness)?
+            .recover_spend(&self.tools.dir.call(node), casting.model)
     }
 
     pub(crate) async fn end_background(&self, node: Option<NodeId>) {

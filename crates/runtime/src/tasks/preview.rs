@@ -12,7 +12,7 @@ use lanework_workflow::{Argument, Step, StepKind, TaskSource, Workflow};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Asked, Known, Project, Source, SpecRequest};
+use super::{Asked, Known, Pool, Project, Source, SpecRequest};
 use crate::preflight::{foreseen, unstarted};
 use crate::{Error, Flags, Request, Surroundings};
 
@@ -73,6 +73,10 @@ pub(crate) fn look_ahead(
     let mut shifts = Vec::new();
     for step in foreseen(&state).filter(|step| !step.id.contains('/')).filter_map(Step::tasks) {
         let root = state.root();
+        // One that only tries the gate has nothing to show.
+        if matches!(&step.from, TaskSource::List(list) if list.source == "[]") {
+            continue;
+        }
         let arguments = [&step.charter, &step.into, &step.lanes, &step.rounds];
         if !arguments.into_iter().flatten().flat_map(Argument::uses).all(is_read) {
             continue;
@@ -82,6 +86,10 @@ pub(crate) fn look_ahead(
         let project = Project::open(&around.cwd, &around.env)?;
         let mut terms = asked.terms(&project, None, &Direct)?;
         let (tip, makes_target) = project.starting_point(&terms.target)?;
+        let rivals = Pool::live_owners(&around.home()?, &project.repo).into_iter();
+        terms.notes.extend(rivals.map(|run| {
+            format!("run {run} is at work here too; a task that both take is paid for twice, though it lands once")
+        }));
         let source = match (&step.from, specs.first()) {
             (TaskSource::List(list), Some((_, spec))) if !list.uses.iter().all(is_read) => {
                 terms.notes.extend_from_slice(&spec.notes);

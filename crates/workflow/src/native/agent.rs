@@ -52,7 +52,10 @@ impl File<'_, '_> {
         // A conversation cannot change model.
         if continues_last || continues.is_some() {
             if let Some(field) = step.get("fallback") {
-                field.error("a step that continues a conversation cannot fall back", "remove `fallback`");
+                field.error(
+                    "a step that continues a conversation cannot fall back",
+                    "remove `fallback`",
+                );
             }
             fallback.clear();
         }

@@ -103,6 +103,7 @@ fn settings_have_absolute_paths() {
         execution_base_dir: Some(project.path("runs")),
         anthropic_base_url: Some("http://127.0.0.1:9".into()),
         data_hash_time_limit_ms: 7,
+        ..Settings::default()
     };
     assert_eq!(loaded.settings, expected);
     assert!(agent(&loaded).rig.as_ref().unwrap()[0].allow_failure);

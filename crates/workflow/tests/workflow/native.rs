@@ -84,6 +84,7 @@ fn the_root_and_an_agent_step_reach_the_model() {
         }],
         continues: None,
         env: [("N".into(), template("1.10", &[]))].into(),
+        ..AgentExtras::default()
     };
     assert_eq!(agent.extras, extras);
 

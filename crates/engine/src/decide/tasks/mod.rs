@@ -33,7 +33,9 @@ impl<'a> Plan<'a> {
         let Some(shift) = node.shift.as_deref().filter(|shift| shift.convened) else {
             return self.start_job(node, Job::Convene);
         };
-        let has_work = shift.ready().next().is_some() || shift.terms.baseline_red.is_some();
+        let has_work = shift.ready().next().is_some()
+            || shift.terms.baseline_red.is_some()
+            || step.tasks().is_some_and(|tasks| tasks.gate_base);
         match &shift.health {
             _ if shift.dismissed => self.conclude_shift(node, step, shift),
             _ if shift.surveyed_ms.is_none() => self.start_job(node, Job::Survey),
@@ -43,7 +45,7 @@ impl<'a> Plan<'a> {
             }
             Health::Red(run) if self.state.mender(shift).is_none() => {
                 let message = format!(
-                    "the gate is red on {} before any work: {}\n{}\n(all its output is in {})\nMend it and resume, or name the task that will under `baseline-red` in LOOP.md.",
+                    "the gate is red on {} before any work: {}\n{}\n(all its output is in {})\nIt ran in a fresh checkout, which has only what is committed. If it needs more, give LOOP.md a `setup` command or `copy-files`. If the code is at fault, mend it, or name the task that will under `baseline-red`. Then resume.",
                     shift.terms.target,
                     run.summary(),
                     lanework_types::text::tail(run.output.trim(), 1_000),
@@ -183,7 +185,7 @@ impl<'a> Plan<'a> {
         let is_due =
             state.workflow.native.as_ref().is_some_and(|native| native.pull_request.is_some())
                 && state.proposed.is_none()
-                && !state.shifts.is_empty();
+                && !(state.shifts.is_empty() && state.specs.is_empty());
         if is_due {
             self.start_job(root, Job::Propose);
         }
