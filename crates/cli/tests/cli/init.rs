@@ -18,6 +18,10 @@ fn every_workflow_and_example_is_copied_whole_and_checks() {
     for source in ["workflows", "examples"].map(in_repository) {
         for entry in std::fs::read_dir(source).unwrap().map(Result::unwrap) {
             let name = entry.file_name().into_string().unwrap();
+            // `lanework review` makes its workflow from its flags, so this folder has only a prompt.
+            if name == "review" {
+                continue;
+            }
             listing.says(&name);
             w.lanework("init").arg(&name).exits(0);
             let mut expected = Folder(entry.path()).files();

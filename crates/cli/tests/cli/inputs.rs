@@ -93,10 +93,9 @@ fn every_problem_is_reported_at_once_with_its_place_and_fix() {
     refused.says("sonnet").says("checkpointedFiles");
 
     w.hank([plain("a")]);
-    assert_eq!(
-        w.lanework("check hank.json --json").exits(0).json(),
-        json!({"ok": true, "problems": []})
-    );
+    let report = w.lanework("check hank.json --json").exits(0).json();
+    assert_eq!((&report["ok"], &report["problems"]), (&json!(true), &json!([])));
+    assert_eq!(report["agent"]["summary"], "not ready on this machine");
     assert_eq!(run_count(&w), 0);
 }
 

@@ -84,8 +84,16 @@ fn runs_are_listed_newest_first_by_directory() {
 #[test]
 fn doctor_fails_only_for_what_every_run_needs() {
     let w = world();
-    w.lanework("doctor").exits(0).says("problem claude").says("fix:");
-    assert_eq!(column(&w.lanework("doctor --json").exits(0).json(), "ok"), [true, true, false]);
+    w.lanework("doctor").exits(0).says("no      claude").says("no agent is ready").says("fix:");
+    let findings = w.lanework("doctor --json").exits(0).json();
+    assert_eq!(
+        column(&findings, "name"),
+        ["state", "processes", "sandbox", "claude", "codex", "gemini", "api", "default"]
+    );
+    // Whether there is a sandbox depends on the machine.
+    for finding in findings.as_array().unwrap().iter().filter(|it| it["name"] != "sandbox") {
+        assert_eq!(finding["ok"], finding["required"], "{finding}");
+    }
     let inside_a_file = w.project.path("data/brief.md/state");
     w.lanework("doctor").env("LANEWORK_HOME", inside_a_file).exits(1).says("problem state");
 }

@@ -324,7 +324,7 @@ fn bad_usage_starts_nothing() {
     for name in ["", "..", "../up", "a/b", "/tmp", ".git", "a*", "a b", &"x".repeat(61)] {
         w.lanework("plan Task --name").arg(name).exits(2).says("such as lookup-cache");
     }
-    w.lanework("plan").arg(" \n").exits(2).says("say what to plan");
+    w.lanework("plan").arg(" \n").exits(2).says("say what you want");
     for flags in ["--rounds 0", "--notes --unattended", "--notes --arbiter opus", "--copy"] {
         plan(&w, flags).exits(2);
     }

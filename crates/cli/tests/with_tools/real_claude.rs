@@ -78,7 +78,10 @@ fn nothing_is_asked_of_the_model_before_a_step(w: &mut World) {
         w.lanework(line).exits(0).says("paid by ANTHROPIC_API_KEY");
     }
     w.shell("unset ANTHROPIC_API_KEY; lanework hank.json data").exits(1).says("no credentials");
-    w.lanework("hank.json data -m gemini-pro").exits(1).says("Claude Code cannot run");
+    w.lanework("hank.json data -m gemini-pro").exits(1).says("set GEMINI_API_KEY");
+    w.lanework("hank.json data -m gemini-pro --agent claude")
+        .exits(1)
+        .says("Claude Code cannot run");
     w.lanework("status").exits(1).says("no run");
     w.lanework("hank.json data").exits(1).says("rig item 1 failed");
     assert_eq!(model.requests(), [Value::Null; 0]);

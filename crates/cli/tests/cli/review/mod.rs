@@ -108,10 +108,9 @@ fn a_panel_works_at_once_and_its_findings_are_merged() {
     let said = review(&w, "-m opus -m sonnet -m haiku").exits(1).json();
     assert_eq!(each(&said["reviewers"], "verdict"), json!(["PASS", "FAIL", null]));
     assert_eq!(each(&said["findings"], "models"), json!([["opus", "sonnet"]]));
-    assert_eq!(
-        (&said["findings"][0]["severity"], &said["cost_usd"]),
-        (&json!("major"), &json!(w.spent()))
-    );
+    assert_eq!(said["findings"][0]["severity"], "major");
+    // Not `spent`, which reads usage files that a finished review has removed.
+    assert_eq!(said["cost_usd"], 0.25 * w.calls().len() as f64);
 
     let said = review(&w, "-m opus -m haiku").exits(2).json();
     assert!(

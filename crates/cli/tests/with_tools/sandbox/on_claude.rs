@@ -22,8 +22,10 @@ fn a_blind_reviewer_is_repaired_in_its_own_conversation(w: &mut World) {
         )})
     };
     let answer = |n: u32| json!({"tool": "StructuredOutput", "input": {"n": n}});
+    // Claude Code stores its conversation in the background.
+    let stored = "until grep -rqs 'private-though[t]' $HOME/.claude/projects; do sleep 0.05; done";
     let rules = json!([
-        {"match": "^Build", "turns": [{"shell": "echo private-$(echo thought)"}, look("builder"), {"text": "Built."}]},
+        {"match": "^Build", "turns": [{"shell": "echo private-$(echo thought)"}, {"shell": stored}, look("builder"), {"text": "Built."}]},
         {"match": "It is odd", "turns": [answer(2)]},
         {"match": "^Judge", "turns": [look("judge"), answer(1)]}]);
     let model = ScriptedModel::serve(w, rules);
