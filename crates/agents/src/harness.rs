@@ -42,6 +42,7 @@ pub trait Harness: Send + Sync {
 /// A step that is going to call the harness.
 #[derive(Clone, Copy)]
 pub struct Need<'a> {
+    /// Empty if the question is about the machine, and no workflow.
     pub step: &'a str,
     pub role: &'a str,
     pub model: &'a Model,
@@ -114,6 +115,8 @@ pub struct Call {
     pub system_prompt: Option<String>,
     pub conversation: Continue,
     pub workspace: PathBuf,
+    /// The real path of the data that the workspace links to, which the agent must be able to read.
+    pub linked_data: Option<PathBuf>,
     /// Private to this call, absolute, and not yet created.
     pub dir: PathBuf,
     pub env: BTreeMap<String, String>,

@@ -111,6 +111,7 @@ impl World {
             mcp: Default::default(),
             sandbox: None,
             own_sandbox: false,
+            linked_data: None,
             usd_left: None,
         }
     }

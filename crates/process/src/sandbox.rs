@@ -38,6 +38,25 @@ pub enum Access {
     Without(&'static str),
 }
 
+/// A sandbox's rules as they stood at one moment, for work that is done outside it on a confined
+/// program's behalf. It takes real paths, and by default allows everything.
+#[derive(Clone, Debug, Default)]
+pub struct Reach(BTreeMap<PathBuf, Access>);
+
+impl Reach {
+    pub fn may_read(&self, path: &Path) -> bool {
+        matches!(self.at(path), Access::Writable | Access::ReadOnly)
+    }
+
+    pub fn may_write(&self, path: &Path) -> bool {
+        *self.at(path) == Access::Writable
+    }
+
+    fn at(&self, path: &Path) -> &Access {
+        path.ancestors().find_map(|outer| self.0.get(outer)).unwrap_or(&Access::Writable)
+    }
+}
+
 /// What keeps a program from the unconfined view that `/proc/PID/root` and `ptrace` would give it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Isolation {
@@ -81,6 +100,11 @@ impl Sandbox {
             _ => None,
         });
         diverted.unwrap_or_else(|| path.to_owned())
+    }
+
+    pub fn reach(&self) -> Reach {
+        let mounts = mounts::needed(&self.rules).into_iter();
+        Reach(mounts.map(|(path, access)| (path, access.clone())).collect())
     }
 
     /// Finds a way for this system to make the sandbox, and says whether `trial` succeeded in it.

@@ -118,6 +118,7 @@ impl World {
             auto_compact: false,
             read_only: false,
             own_sandbox: false,
+            linked_data: None,
         }
     }
 

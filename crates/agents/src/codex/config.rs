@@ -41,6 +41,11 @@ impl Config {
             || (self.provider_name() == Some("amazon-bedrock") && name.starts_with("AWS_"))
     }
 
+    /// The user has turned Codex's own sandbox off, as where it cannot work.
+    pub fn has_full_access(&self) -> bool {
+        self.values["sandbox_mode"] == "danger-full-access"
+    }
+
     pub fn instructions(&self) -> Option<&str> {
         self.values["developer_instructions"].as_str()
     }

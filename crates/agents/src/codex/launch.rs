@@ -59,7 +59,8 @@ pub fn command(host: &Host, call: &Call, config: &Config) -> Result<Command, Fai
         settings.extend(servers.map(|(name, it)| (format!("mcp_servers.{name}"), it)));
     }
 
-    let sandbox = match (call.sandbox.is_none() && call.own_sandbox, call.read_only) {
+    let uses_own = call.sandbox.is_none() && call.own_sandbox && !config.has_full_access();
+    let sandbox = match (uses_own, call.read_only) {
         (false, _) => "danger-full-access",
         (true, false) => "workspace-write",
         (true, true) => "read-only",

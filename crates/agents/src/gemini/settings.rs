@@ -40,6 +40,10 @@ pub fn of_call(user: Value, call: &Call, env: &mut Env) -> Value {
     set(json!({ "general": { "enableAutoUpdate": false } }));
     // There is nobody to approve a plan.
     set(json!({ "tools": { "exclude": ["enter_plan_mode"] } }));
+    // Its file tools follow no link out of the workspace. A file's folder is not ours to offer.
+    if let Some(data) = call.linked_data.as_ref().filter(|data| data.is_dir()) {
+        set(json!({ "context": { "includeDirectories": [data.to_string_lossy()] } }));
+    }
     if call.read_only {
         set(json!({ "tools": { "exclude": EDIT_TOOLS } }));
     }

@@ -45,7 +45,7 @@ pub fn edit(workspace: &Workspace, arguments: &Value) -> Outcome {
     if old.is_empty() {
         return Err("old_string is empty; to make a file, use write".to_owned());
     }
-    let file = workspace.resolve(&file_path)?;
+    let file = workspace.resolve_to_write(&file_path)?;
     let text = String::from_utf8(contents(&file).map_err(about(&file_path))?)
         .map_err(|_| format!("{file_path} is not UTF-8, so editing it would damage it"))?;
     // `read` does not show carriage returns, so the model leaves them out.
@@ -75,7 +75,7 @@ pub fn write(workspace: &Workspace, arguments: &Value) -> Outcome {
         content: String,
     }
     let Arguments { file_path, content } = parse(arguments)?;
-    store(&workspace.resolve(&file_path)?, &content).map_err(about(&file_path))?;
+    store(&workspace.resolve_to_write(&file_path)?, &content).map_err(about(&file_path))?;
     Ok(format!("Wrote {} bytes to {file_path}.", content.len()))
 }
 

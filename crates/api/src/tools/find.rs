@@ -1,5 +1,7 @@
 //! Listing and searching. Neither follows a link that it meets.
 
+use std::path::{Path, PathBuf};
+
 use ignore::overrides::OverrideBuilder;
 use ignore::{DirEntry, WalkBuilder};
 use lanework_types::text::excerpt;
@@ -23,13 +25,13 @@ struct Scope {
 pub fn list(workspace: &Workspace, arguments: &Value) -> Outcome {
     let mut scope: Scope = parse(arguments)?;
     scope.depth = scope.depth.or(scope.glob.is_none().then_some(DEPTH));
-    let lines = walk(workspace, scope)?.map(|entry| {
+    let lines = walk(workspace, scope)?.map(|(name, entry)| {
         let mark = match entry.file_type() {
             Some(kind) if kind.is_dir() => "/",
             Some(kind) if kind.is_symlink() => " (link)",
             _ => "",
         };
-        format!("{}{mark}", name(workspace, &entry))
+        format!("{}{mark}", name.display())
     });
     Ok(page(lines, |_| "there is more; narrow the path, the glob or the depth".to_owned()))
 }
@@ -42,10 +44,9 @@ pub fn search(workspace: &Workspace, arguments: &Value) -> Outcome {
     let Arguments { pattern } = parse(arguments)?;
     let pattern = Regex::new(&pattern).map_err(|cause| cause.to_string())?;
     let entries = walk(workspace, parse(arguments)?)?;
-    let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    let lines = files.flat_map(|file| {
-        let (name, text) =
-            (name(workspace, &file), workspace.show(file.path()).unwrap_or_default());
+    let files = entries.filter(|(_, entry)| entry.file_type().is_some_and(|kind| kind.is_file()));
+    let lines = files.flat_map(|(name, file)| {
+        let (name, text) = (name.display(), workspace.show(file.path()).unwrap_or_default());
         let found = text.lines().zip(1usize..).filter(|(line, _)| pattern.is_match(line));
         let shown = found.map(|(line, at)| format!("{name}:{at}:{}", excerpt(line, MATCH_CHARS)));
         // Every line has a byte at least, so no more than these could be shown.
@@ -54,7 +55,11 @@ pub fn search(workspace: &Workspace, arguments: &Value) -> Outcome {
     Ok(page(lines, |_| "there is more; narrow the pattern, the path or the glob".to_owned()))
 }
 
-fn walk(workspace: &Workspace, scope: Scope) -> Result<impl Iterator<Item = DirEntry>, String> {
+/// Each entry, after the name by which the model knows it.
+fn walk(
+    workspace: &Workspace,
+    scope: Scope,
+) -> Result<impl Iterator<Item = (PathBuf, DirEntry)>, String> {
     let written = scope.path.unwrap_or_default();
     let start = workspace.resolve(&written)?;
     start.metadata().map_err(about(&written))?;
@@ -64,6 +69,7 @@ fn walk(workspace: &Workspace, scope: Scope) -> Result<impl Iterator<Item = DirE
     }
     let globs = globs.build().map_err(|cause| cause.to_string())?;
     let is_repository = workspace.root().join(".git").exists();
+    let guard = workspace.clone();
     let entries = WalkBuilder::new(&start)
         .standard_filters(false)
         .git_ignore(true)
@@ -72,17 +78,17 @@ fn walk(workspace: &Workspace, scope: Scope) -> Result<impl Iterator<Item = DirE
         .parents(is_repository)
         .max_depth(scope.depth)
         .sort_by_file_name(Ord::cmp)
-        .filter_entry(|entry| !is_git(entry.file_name()))
+        .filter_entry(move |entry| !is_git(entry.file_name()) && !guard.is_hidden(entry.path()))
         .build();
-    Ok(entries.flatten().filter(move |entry| {
-        if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+    // Linked data goes by the name that it was asked for by.
+    let top = start.strip_prefix(workspace.root()).unwrap_or(Path::new(&written)).to_owned();
+    Ok(entries.flatten().filter_map(move |entry| {
+        let name = PathBuf::from_iter(top.iter().chain(entry.path().strip_prefix(&start).ok()?));
+        let is_wanted = if entry.file_type().is_some_and(|kind| kind.is_dir()) {
             entry.depth() > 0 && globs.is_empty()
         } else {
-            !globs.matched(entry.path(), false).is_ignore()
-        }
+            !globs.matched(&name, false).is_ignore()
+        };
+        is_wanted.then_some((name, entry))
     }))
-}
-
-fn name(workspace: &Workspace, entry: &DirEntry) -> String {
-    entry.path().strip_prefix(workspace.root()).unwrap_or(entry.path()).display().to_string()
 }

@@ -40,6 +40,8 @@ impl Toolbox {
             let message = format!("cannot open {}: {cause}", call.workspace.display());
             Failure::fatal(FailureKind::Runtime, message)
         })?;
+        let reach = call.sandbox.as_ref().map(|sandbox| sandbox.reach()).unwrap_or_default();
+        let workspace = workspace.bounded(call.linked_data.clone(), reach);
         Ok(Toolbox { workspace, env, servers: Vec::new() })
     }
 

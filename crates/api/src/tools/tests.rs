@@ -2,6 +2,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use lanework_agents::Redactor;
+use lanework_process::{Access, Reach, Sandbox};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -117,4 +118,41 @@ fn listing_and_searching_pass_over_what_git_ignores() {
     let found = search(&work, &json!({ "pattern": "(?i)needle", "path": "src" }));
     assert_eq!(found.unwrap(), "src/a.rs:2:needle\nsrc/deep/b.rs:1:Needle\n");
     assert!(search(&work, &json!({ "pattern": "(" })).is_err());
+}
+
+#[test]
+fn linked_data_is_read_by_its_name_and_never_written() {
+    let (top, work) = scratch(&[("a", ""), ("../data/sub/b.txt", "given\n")]);
+    let data = top.path().join("data").canonicalize().unwrap();
+    symlink(&data, work.root().join("in")).unwrap();
+    symlink("../outside/secret", data.join("out")).unwrap();
+    let work = work.bounded(Some(data), Reach::default());
+    let file =
+        json!({ "file_path": "in/sub/b.txt", "content": "", "old_string": "g", "new_string": "" });
+    assert_eq!(read(&work, &file).unwrap(), "1\tgiven\n");
+    for tool in [edit, write] {
+        assert_eq!(tool(&work, &file).unwrap_err(), "in/sub/b.txt is read-only");
+    }
+    let everything = json!({ "path": "in", "pattern": ".", "glob": "in/sub/*" });
+    assert_eq!(search(&work, &everything).unwrap(), "in/sub/b.txt:1:given\n");
+    assert_eq!(list(&work, &json!({ "path": "in/sub/" })).unwrap(), "in/sub/b.txt\n");
+    assert!(read(&work, &json!({ "file_path": "in/out" })).is_err());
+}
+
+#[test]
+fn the_sandboxs_rules_hold_inside_the_workspace() {
+    let (_top, work) = scratch(&[("kept/a", "seen"), ("private/b", "unseen"), (".env", "unseen")]);
+    let mut sandbox = Sandbox::new("bwrap");
+    sandbox.rule(work.root().join("kept"), Access::ReadOnly);
+    sandbox.rule(work.root().join("private"), Access::Hidden);
+    sandbox.rule(work.root().join(".env"), Access::Masked("blank".into()));
+    symlink(".env", work.root().join("alias")).unwrap();
+    let work = work.bounded(None, sandbox.reach());
+    assert_eq!(search(&work, &json!({ "pattern": "seen" })).unwrap(), "kept/a:1:seen\n");
+    for path in ["kept/a", "kept/new", "private/b", "private/new", ".env", "alias"] {
+        let file = json!({ "file_path": path, "content": "" });
+        assert!(write(&work, &file).is_err(), "{path}");
+        assert_eq!(read(&work, &file).is_ok(), path == "kept/a", "{path}");
+    }
+    write(&work, &json!({ "file_path": "new", "content": "" })).unwrap();
 }

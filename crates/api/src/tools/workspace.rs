@@ -1,13 +1,15 @@
-//! The only place that the file tools may touch.
+//! The only places that the file tools may touch: the workspace, and the data that it links to.
 //!
-//! They run in Lanework's own process, where no sandbox holds them. Nothing that `bash` started is
-//! alive while they run, so it cannot swap a link between a path's check and its use.
+//! They run in Lanework's own process, so they keep the sandbox's rules by themselves. Nothing that
+//! `bash` started is alive while they run, so it cannot swap a link between a path's check and its use.
 
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use lanework_agents::{Redactor, files};
+use lanework_process::Reach;
 
 const FILE_BYTES: usize = 32 << 20;
 
@@ -15,12 +17,19 @@ const FILE_BYTES: usize = 32 << 20;
 pub struct Workspace {
     /// With no links in it.
     root: PathBuf,
+    data: Option<PathBuf>,
+    reach: Arc<Reach>,
     redactor: Redactor,
 }
 
 impl Workspace {
     pub fn new(root: &Path, redactor: Redactor) -> io::Result<Workspace> {
-        Ok(Workspace { root: root.canonicalize()?, redactor })
+        Ok(Workspace { root: root.canonicalize()?, data: None, reach: Arc::default(), redactor })
+    }
+
+    /// Adds `data` to what may be read, and takes away all that is beyond `reach`.
+    pub fn bounded(self, data: Option<PathBuf>, reach: Reach) -> Workspace {
+        Workspace { data, reach: Arc::new(reach), ..self }
     }
 
     pub fn root(&self) -> &Path {
@@ -39,15 +48,27 @@ impl Workspace {
             };
             real.push(name);
         }
-        match real.strip_prefix(&self.root) {
-            Err(_) => {
+        let mut tops = std::iter::once(&self.root).chain(&self.data);
+        match tops.find_map(|top| real.strip_prefix(top).ok()) {
+            None => {
                 Err(format!("{written} leads outside the workspace, where this tool cannot go"))
             }
-            Ok(inside) if inside.iter().any(is_git) => {
+            Some(inside) if inside.iter().any(is_git) => {
                 Err(format!("{written} is git's own, and closed to this tool"))
             }
-            Ok(_) => Ok(real),
+            Some(_) if self.is_hidden(&real) => Err(format!("{written} is hidden by the sandbox")),
+            Some(_) => Ok(real),
         }
+    }
+
+    pub fn resolve_to_write(&self, written: &str) -> Result<PathBuf, String> {
+        let real = self.resolve(written)?;
+        let is_writable = real.starts_with(&self.root) && self.reach.may_write(&real);
+        is_writable.then_some(real).ok_or_else(|| format!("{written} is read-only"))
+    }
+
+    pub fn is_hidden(&self, real: &Path) -> bool {
+        !self.reach.may_read(real)
     }
 
     /// A text file as the model may see it. Secrets go first, so that no cut can leave half of one.

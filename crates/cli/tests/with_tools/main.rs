@@ -13,6 +13,7 @@ mod full_disk;
 mod github;
 mod native_claude;
 mod one_vendor;
+mod own_tools;
 mod plan;
 mod questions;
 mod real_claude;
@@ -57,6 +58,12 @@ fn main() -> ExitCode {
             one_vendor::TESTS,
             one_vendor::is_available(),
             "python3, node, and the agents in target/agents but not in /usr/bin",
+        ),
+        (
+            "own_tools",
+            own_tools::TESTS,
+            bubblewrap && one_vendor::is_available(),
+            "bubblewrap, Codex and Gemini CLI",
         ),
         ("sentinels", sentinels::TESTS, claude, "python3 and Claude Code in target/agents"),
         ("questions", questions::TESTS, tmux, "tmux"),

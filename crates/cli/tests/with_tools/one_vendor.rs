@@ -31,7 +31,7 @@ fn serve(w: &mut World, gives: fn(Value) -> Value) -> ScriptedModel {
     ScriptedModel::start(w, rules)
 }
 
-fn install(w: &World, name: &str) {
+pub fn install(w: &World, name: &str) {
     let programs =
         [(in_repository(PROGRAMS).join(name), name), (find_program("node").unwrap(), "node")];
     for (program, name) in programs {

@@ -66,7 +66,7 @@ pub(super) fn against_root() -> Vec<OsString> {
 }
 
 /// The rules for paths that exist, less those that only repeat what holds around them.
-fn needed(rules: &[(PathBuf, Access)]) -> Mounts<'_> {
+pub(super) fn needed(rules: &[(PathBuf, Access)]) -> Mounts<'_> {
     let real: Mounts =
         rules.iter().filter_map(|(path, it)| Some((path.canonicalize().ok()?, it))).collect();
     let mut mounts = Mounts::new();

@@ -74,6 +74,7 @@ pub(super) fn make(
         .map_err(unreadable)?,
         conversation,
         workspace: work_dir.to_owned(),
+        linked_data: tools.confinement.linked_data(work_dir),
         dir: tools.dir.call(node),
         env: subject.agent_env()?,
         inherit_env: is_native,
@@ -84,7 +85,7 @@ pub(super) fn make(
         result_schema: agent.extras.result.clone(),
         mcp: agent.extras.mcp.clone(),
         sandbox: None,
-        own_sandbox: false,
+        own_sandbox: true,
         usd_left: state.left(node).usd,
     };
     tools.confinement.apply(&mut call, harness.name(), subject.apart, state, node)?;

@@ -132,6 +132,12 @@ impl Confinement {
         }
     }
 
+    /// The run's data, for an agent whose `work_dir` offers it.
+    pub(crate) fn linked_data(&self, work_dir: &Path) -> Option<PathBuf> {
+        let is_offered = !self.here && work_dir.join(lanework_workflow::DATA_FOLDER).exists();
+        is_offered.then(|| self.data.clone())
+    }
+
     /// Sets what the agent of `node`, which `harness` runs, is confined by.
     pub(crate) fn apply(
         &self,
@@ -141,7 +147,6 @@ impl Confinement {
         state: &State,
         node: &Node,
     ) -> Result<(), Error> {
-        call.own_sandbox = matches!(self.means, Means::Missing(_));
         let Means::Sandbox(bare) = &self.means else { return Ok(()) };
         let (places, blindness) = (self.places.with(&call.env), Blindness::of(state, node));
         let mut sandbox = self.around(bare, apart, blindness != Blindness::None);
