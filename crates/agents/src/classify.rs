@@ -62,13 +62,18 @@ pub fn classify(error: &str, started: bool) -> Failure {
         .iter()
         .find(|(.., phrases)| phrases.iter().any(|phrase| mentions(&text, phrase)))
         .map_or((FailureKind::Agent, started), |&(kind, retriable, _)| (kind, retriable));
+    let resets_at_ms = crate::limit::resets_at(error)
+        .filter(|_| matches!(kind, FailureKind::Billing | FailureKind::RateLimit));
+    // A gateway's error page can hold any word. It may also be passing on an overflow or a limit.
+    let is_outage =
+        !retriable && resets_at_ms.is_none() && !is_context_overflow(&text) && is_5xx(&text);
+    let (kind, retriable) = if is_outage { (FailureKind::Server, true) } else { (kind, retriable) };
     Failure {
         kind,
         retriable,
         message: excerpt(error.trim(), MESSAGE_CHARS).into_owned(),
         retry_after_ms: if retriable { retry_hint(&text) } else { None },
-        resets_at_ms: crate::limit::resets_at(error)
-            .filter(|_| matches!(kind, FailureKind::Billing | FailureKind::RateLimit)),
+        resets_at_ms,
     }
 }
 
@@ -92,6 +97,14 @@ pub fn is_unreachable(error: &str) -> bool {
     ["refused", "enotfound", "eai_again", "unable to connect"]
         .iter()
         .any(|phrase| text.contains(phrase))
+}
+
+/// Whether the first HTTP status that `text` gives as one is a server's error.
+fn is_5xx(text: &str) -> bool {
+    static STATUS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\b(?:http|status|api error):? ([45])[0-9]{2}\b").expect("the pattern is fixed")
+    });
+    STATUS.captures(text).is_some_and(|found| &found[1] == "5")
 }
 
 fn mentions(text: &str, phrase: &str) -> bool {
@@ -149,6 +162,12 @@ mod tests {
             ("read ECONNRESET", Network, true),
             ("the stream was terminated", Network, true),
             ("API Error: 529 Overloaded", Server, true),
+            ("HTTP 502: <style>h1 { font-weight: 400 }</style>", Server, true),
+            ("API Error: 503 insufficient capacity", Server, true),
+            ("unexpected status 500: the authentication service is down", Server, true),
+            ("HTTP 401: see status 500 in the manual", Auth, false),
+            ("HTTP 500: prompt is too long", Context, false),
+            ("HTTP 503: usage limit; try again in 2 hours", Billing, false),
             ("request 4010 of req_500 broke", Agent, true),
         ] {
             let failure = classify(error, true);

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use jiff::civil::{Date, Time, Weekday};
+use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan, ZonedDateTime};
 use regex::{Captures, Regex};
@@ -33,7 +34,7 @@ fn resets_after(error: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     if !LIMIT.is_match(error) || CLOSED.is_match(error) {
         return None;
     }
-    let at = stamp(error).or_else(|| clock_time(error, now));
+    let at = stamp(error).or_else(|| http_date(error)).or_else(|| clock_time(error, now));
     let at = at.map(|at| if at > now.timestamp() { at } else { now.timestamp() + SHORTEST_WAIT });
     let at = at.or_else(|| now.timestamp().checked_add(wait(error)?).ok())?;
     (at.duration_since(now.timestamp()) <= LONGEST_WAIT).then_some(at)
@@ -51,6 +52,13 @@ fn stamp(error: &str) -> Option<Timestamp> {
         Some(seconds) => Timestamp::from_second(seconds.as_str().parse().ok()?).ok(),
         None => found[2].parse().ok(),
     }
+}
+
+/// `retry-after: Fri, 25 Dec 2026 13:00:00 GMT`.
+fn http_date(error: &str) -> Option<Timestamp> {
+    static DATE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"retry-after["':= ]+([a-z]{3}, [0-9a-z: ]{20} GMT)"#));
+    DateTimeParser::new().parse_timestamp(&DATE.captures(error)?[1]).ok()
 }
 
 /// `resets 8:20pm (Europe/Istanbul)`, `resets Mon 9am` or `try again at Jan 3rd, 2027 3:45 PM`.
@@ -149,6 +157,7 @@ mod tests {
             (r#"{"type":"usage_limit_reached","resets_in_seconds":90}"#, "12-25 12:01:30"),
             ("quota exceeded; resets at 2026-12-26T00:00:00Z", "12-26 00:00:00"),
             ("429 retry-after: 7200", "12-25 14:00:00"),
+            ("HTTP 429 (retry-after: Fri, 25 Dec 2026 13:00:00 GMT)", "12-25 13:00:00"),
             ("429 try again in 1500ms", "12-25 12:00:01"),
         ] {
             assert_eq!(lifts(error).as_deref(), Some(expected), "{error}");
