@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::sync::Arc;
 
-use lanework_agents::{Choice, Harness, Host, NotReady};
+use lanework_agents::{Choice, Harness, Host, NotReady, environment};
 use lanework_models::{Catalog, Model};
 use lanework_workflow::Workflow;
 
@@ -31,6 +32,27 @@ const TIERS: [(&str, [&str; 4]); 5] = [
     ),
 ];
 const TIER_FAMILIES: [&str; 4] = ["claude-haiku", "claude-sonnet", "claude-opus", "claude-fable"];
+
+/// The signs that a CLI has a login or a key.
+struct SetUp {
+    variables: &'static [&'static str],
+    /// Each after the variable that names its folder.
+    files: &'static [(&'static str, &'static str)],
+}
+
+const CODEX: SetUp = SetUp {
+    variables: &["CODEX_API_KEY", "CODEX_HOME"],
+    files: &[("HOME", ".codex/auth.json"), ("HOME", ".codex/config.toml")],
+};
+const GEMINI: SetUp = SetUp {
+    variables: &[
+        "GEMINI_API_KEY",
+        "GEMINI_CLI_HOME",
+        "GOOGLE_GENAI_USE_GCA",
+        "GOOGLE_GENAI_USE_VERTEXAI",
+    ],
+    files: &[("HOME", ".gemini/settings.json"), ("HOME", ".gemini/.env")],
+};
 
 /// The adapter for `choice`, whichever crate it is in.
 pub(crate) fn harness(choice: &Choice, host: Host) -> Result<Arc<dyn Harness>, NotReady> {
@@ -129,10 +151,22 @@ impl Machine {
         Machine { has_claude, has_codex: has("codex"), has_gemini: has("gemini"), env }
     }
 
+    fn is_set_up(&self, SetUp { variables, files }: &SetUp) -> bool {
+        let value = |name| environment::value(&self.env, name);
+        let exists = |(folder, file): &(&'static str, &str)| {
+            value(folder).is_some_and(|folder| Path::new(folder).join(file).exists())
+        };
+        variables.iter().any(|name| value(name).is_some()) || files.iter().any(exists)
+    }
+
     /// The agent for `model`, and the vendor to take a stand-in from if the model is only a tier.
     fn choose(&self, model: &Model, named: Option<Choice>) -> (Choice, Option<&'static str>) {
         let has_key = |provider: &str| lanework_api::has_key(provider, &self.env);
         let keyed = || TIERS.iter().map(|(vendor, _)| *vendor).find(|vendor| has_key(vendor));
+        // A CLI that was never set up gives way to a key.
+        let has_rival = has_key(&model.provider) || (tier(model).is_some() && keyed().is_some());
+        let has_codex = self.has_codex && (!has_rival || self.is_set_up(&CODEX));
+        let has_gemini = self.has_gemini && (!has_rival || self.is_set_up(&GEMINI));
         let is_direct =
             ["pi/", "opencode/"].iter().any(|it| model.written.to_lowercase().starts_with(it));
         let choice = named.unwrap_or_else(|| match model.provider.as_str() {
@@ -144,8 +178,8 @@ impl Machine {
             _ if is_direct => Choice::Api,
             "anthropic" if has_key("anthropic") => Choice::Api,
             "anthropic" if tier(model).is_none() => Choice::Claude,
-            "anthropic" | "openai" if self.has_codex => Choice::Codex,
-            "anthropic" | "google" if self.has_gemini => Choice::Gemini,
+            "anthropic" | "openai" if has_codex => Choice::Codex,
+            "anthropic" | "google" if has_gemini => Choice::Gemini,
             "anthropic" if keyed().is_none() => Choice::Claude,
             _ => Choice::Api,
         });
@@ -184,7 +218,12 @@ mod tests {
             ("opus", "claude codex ANTHROPIC_API_KEY", "claude anthropic"),
             ("opus", "codex ANTHROPIC_API_KEY", "api anthropic"),
             ("opus", "codex gemini", "codex openai"),
-            ("opus", "gemini OPENAI_API_KEY", "gemini google"),
+            ("opus", "gemini GEMINI_API_KEY OPENAI_API_KEY", "gemini google"),
+            ("opus", "gemini OPENAI_API_KEY", "api openai"),
+            ("opus", "codex gemini GEMINI_API_KEY", "gemini google"),
+            ("gpt-5.5", "codex OPENAI_API_KEY", "api openai"),
+            ("gpt-5.5", "codex CODEX_API_KEY OPENAI_API_KEY", "codex openai"),
+            ("gpt-5.5", "codex DEEPSEEK_API_KEY", "codex openai"),
             ("opus", "DEEPSEEK_API_KEY", "api deepseek"),
             ("opus", "", "claude anthropic"),
             ("anthropic/opus", "codex", "claude anthropic"),
