@@ -64,6 +64,9 @@ impl Worker {
             self.batches += 1;
             let (number, events) = (self.batches, batch.events.len());
             self.tell(SentinelNews::Triggered { number, events, queued }).await;
+            if events > MAX_SHOWN_EVENTS {
+                self.own_up().await;
+            }
             match self.examine(&batch).await {
                 Ok(()) => self.failures = 0,
                 Err(trouble) => {

@@ -1,6 +1,7 @@
 //! Sentinels against a host whose model is a list of answers.
 
 mod calls;
+mod guards;
 mod outputs;
 mod triggers;
 mod world;
