@@ -31,7 +31,7 @@ pub use harness::{
     Asks, Call, Continue, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report,
     TRANSCRIPT_FILE,
 };
-pub use redact::{REDACTED, Redactor};
+pub use redact::{REDACTED, Redactor, secrets_in};
 
 /// The harness for `choice`. A bad rehearsal script or `exec:` command is refused here.
 pub fn harness(choice: &Choice, host: Host) -> Result<Arc<dyn Harness>, NotReady> {

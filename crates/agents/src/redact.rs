@@ -1,8 +1,10 @@
 //! Keeps the values of credential variables out of everything that is stored or shown.
 
 use std::cmp::Reverse;
+use std::sync::LazyLock;
 
 use memchr::memmem;
+use regex::Regex;
 
 use crate::environment::Env;
 
@@ -19,11 +21,9 @@ impl Redactor {
     pub fn of(envs: [&Env; 2]) -> Redactor {
         let mut secrets = Vec::new();
         for (name, value) in envs.into_iter().flatten() {
-            if is_credential(&name.to_string_lossy()) {
-                for line in value.to_string_lossy().lines().map(str::trim).filter(is_distinctive) {
-                    let quoted = serde_json::Value::from(line).to_string().into_bytes();
-                    secrets.extend([quoted[1..quoted.len() - 1].to_vec(), line.into()]);
-                }
+            for secret in secrets_in(&name.to_string_lossy(), &value.to_string_lossy()) {
+                let quoted = serde_json::Value::from(secret).to_string().into_bytes();
+                secrets.extend([quoted[1..quoted.len() - 1].to_vec(), secret.into()]);
             }
         }
         secrets.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
@@ -73,13 +73,29 @@ impl Redactor {
     }
 }
 
+/// The parts of a variable's value that are secret.
+pub fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    static URL_PASSWORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"://[^\s/:@]*:([^\s/?#]+)@").expect("the pattern is fixed"));
+    let is_credential = is_credential(name);
+    let mut secrets = Vec::from_iter(value.lines().map(str::trim).filter(|_| is_credential));
+    if value.contains('@') {
+        secrets.extend(URL_PASSWORD.captures_iter(value).map(|found| found.extract::<1>().1[0]));
+    }
+    secrets.retain(is_distinctive);
+    secrets
+}
+
 fn is_credential(name: &str) -> bool {
-    const SECRET: [&str; 9] =
-        ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "PAT", "HEADERS"];
+    const WORDS: [&str; 4] = ["KEY", "PAT", "HEADERS", "AUTHORIZATION"];
+    /// These also end a word, as in `PGPASSWORD`.
+    const ENDINGS: [&str; 6] = ["APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE"];
     const ABOUT_A_SECRET: [&str; 6] = ["PATH", "FILE", "DIR", "URL", "NAME", "HELPER"];
     let name = name.to_ascii_uppercase();
-    name.split('_').any(|word| SECRET.contains(&word))
-        && name.rsplit('_').next().is_some_and(|last| !ABOUT_A_SECRET.contains(&last))
+    let is_secret =
+        |word: &str| WORDS.contains(&word) || ENDINGS.iter().any(|it| word.ends_with(it));
+    let last = name.rsplit('_').next().unwrap_or_default();
+    last == "AUTH" || (name.split('_').any(is_secret) && !ABOUT_A_SECRET.contains(&last))
 }
 
 /// Replacing a short word or a number, such as a password of `postgres`, would garble the output.
@@ -122,5 +138,20 @@ mod tests {
             seen.extend(redactor.piece(&mut held, &line[at..], false));
             assert_eq!(seen, b"is sk-[redacted] sk");
         }
+    }
+
+    #[test]
+    fn a_password_goes_from_a_url_and_under_a_joined_name() {
+        let redactor = redactor(&[
+            ("DATABASE_URL", "postgres://app:hunter2@Home@db:5432/app"),
+            ("https_proxy", "http://proxy.example:31283128/me@home"),
+            ("PGPASSWORD", "pg-12345"),
+            ("npm_config__auth", "bWU6cHc="),
+            ("SSH_AUTH_SOCK", "/run/agent.1"),
+        ]);
+        assert_eq!(
+            redactor.text("app:hunter2@Home@db :31283128/me pg-12345 bWU6cHc= /run/agent.1"),
+            "app:[redacted]@db :31283128/me [redacted] [redacted] /run/agent.1"
+        );
     }
 }

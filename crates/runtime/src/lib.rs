@@ -5,6 +5,7 @@
 //! agents are supervised by further copies of the running executable.
 
 mod actions;
+mod cautions;
 mod confine;
 mod data;
 mod dispatch;

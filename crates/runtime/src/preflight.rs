@@ -11,7 +11,7 @@ use lanework_process::{Command, Event, Supervisor};
 use lanework_workflow::{Access, AgentStep, Casting, Loaded, Requirements, Step, Workflow};
 
 use crate::confine::Means;
-use crate::{Data, Error, Flags, Request, Surroundings, data, files, home, staffing};
+use crate::{Data, Error, Flags, Request, Surroundings, cautions, data, files, home, staffing};
 
 /// A workflow that loads, and whether its agent could run it here.
 pub struct Checked {
@@ -108,6 +108,7 @@ pub(crate) async fn ready_harnesses(
         warnings.extend(readiness.warnings);
         harnesses.insert(named, harness);
     }
+    warnings.extend(cautions::of(workflow, &harnesses));
     warnings.extend(crate::actions::sentinels::warnings(around, flags, loaded).await);
     let summary = if summaries.is_empty() {
         "none is needed".into()
@@ -162,7 +163,7 @@ pub async fn probe(around: &Surroundings, agent: &Choice, model: &str) -> Result
     let supervisor = Supervisor::new(&home::new_run_id());
     let harness = staffing::harness(agent, host(around, &around.cwd, catalog, &supervisor))?;
     let need = Need {
-        step: "any",
+        step: "",
         role: "any",
         model: &model,
         env: &Default::default(),

@@ -23,6 +23,7 @@ use self::invocation::Invocation;
 use self::output::Output;
 use self::usage::Usage;
 use self::watch::Watcher;
+use crate::cli::program::warning;
 use crate::drive::{Cut, Driver, send};
 use crate::environment::{self, Env};
 use crate::redact::Redactor;
@@ -34,6 +35,7 @@ const RESULT_FILE: &str = "result.json";
 const RESULT_BYTES: usize = 1 << 20;
 
 const NAME: &str = "exec";
+const NO_MCP: &str = "an `exec:` agent is given no MCP servers, so `mcp` has no effect";
 
 pub struct Exec {
     host: Host,
@@ -159,7 +161,8 @@ impl Harness for Exec {
                 .check(&environment::layered(&self.host, step, |name| name == "PATH"))?;
         }
         let command = Redactor::of([&self.host.env, &Env::new()]).text(&self.written);
-        Ok(Readiness { summary: format!("exec:{command}"), warnings: Vec::new() })
+        let warnings = Vec::from_iter(warning(needs, |need| need.asks.mcp, NO_MCP));
+        Ok(Readiness { summary: format!("exec:{command}"), warnings })
     }
 
     async fn run(

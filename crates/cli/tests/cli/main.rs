@@ -1,6 +1,7 @@
 //! The binary from the outside, with only `sh` and `git`.
 
 mod budgets;
+mod cautions;
 mod checkpoints;
 mod damage;
 mod example;
