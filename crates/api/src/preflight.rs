@@ -16,8 +16,11 @@ pub fn check(host: &Host, needs: &[Need<'_>]) -> Result<Readiness, NotReady> {
         let env = environment::layered(host, need.env, |_| true);
         turn_cap(&env)?;
         let route = Route::of(need.model, &env).map_err(|NotReady { problem, fix }| {
-            let (step, model) = (need.step, &need.model.written);
-            NotReady::new(format!("step `{step}` uses `{model}`, but {problem}"), fix)
+            let problem = match need.step {
+                "" => problem,
+                step => format!("step `{step}` uses `{}`, but {problem}", need.model.written),
+            };
+            NotReady::new(problem, fix)
         })?;
         let origin = route.origin();
         servers.insert(match &route.key {

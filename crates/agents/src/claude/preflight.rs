@@ -38,6 +38,7 @@ pub async fn check(host: &Host, needs: &[Need<'_>]) -> Result<Readiness, NotRead
             Login::Found(payer) => payer,
             Login::Unclear => "credentials that could not be checked",
             Login::Missing => {
+                let step = step.filter(|step| !step.is_empty());
                 let whose = step.map(|step| format!(" for step `{step}`")).unwrap_or_default();
                 return Err(NotReady::new(
                     format!("Claude Code has no credentials{whose}"),
@@ -55,15 +56,13 @@ pub async fn check(host: &Host, needs: &[Need<'_>]) -> Result<Readiness, NotRead
     Ok(ready)
 }
 
-fn check_model(Need { step, model, .. }: &Need) -> Result<(), NotReady> {
+fn check_model(need: &Need) -> Result<(), NotReady> {
+    let model = need.model;
     let on_bedrock = model.id.contains("anthropic.") || model.id.starts_with("arn:");
     if model.provider == "anthropic" || (model.provider == BEDROCK && on_bedrock) {
         return Ok(());
     }
-    Err(NotReady::new(
-        format!("step `{step}` uses `{}`, which Claude Code cannot run", model.written),
-        "run it with `--agent exec:COMMAND`, or choose a Claude model with `--model`",
-    ))
+    Err(PROGRAM.cannot_run(need, "a Claude"))
 }
 
 /// The credential that the CLI would choose from `env`.

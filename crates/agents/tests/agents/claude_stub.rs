@@ -135,5 +135,5 @@ async fn preflight_names_what_is_missing(w: &mut World) {
 
     let model = w.host.catalog.resolve("gpt-5.5").unwrap();
     let error = w.preflight(&Call { model, ..w.call("") }).await.unwrap_err();
-    assert!(error.problem.contains("`review#2` uses `gpt-5.5`") && error.fix.contains("exec:"));
+    assert!(error.problem.contains("`review#2` uses `gpt-5.5`") && error.fix.contains("api"));
 }

@@ -86,6 +86,7 @@ fn doctor_fails_only_for_what_every_run_needs() {
     let w = world();
     w.lanework("doctor").exits(0).says("no      claude").says("no agent is ready").says("fix:");
     let findings = w.lanework("doctor --json").exits(0).json();
+    assert_eq!(findings[6]["detail"], "there is no key for `anthropic`");
     assert_eq!(
         column(&findings, "name"),
         ["state", "processes", "sandbox", "claude", "codex", "gemini", "api", "default"]
