@@ -1,13 +1,10 @@
 //! Structured output: the schema that a model is given, and the check of what it answers.
 
-use lanework_workflow::schema::Schema;
+use lanework_workflow::schema::{MAX_DEPTH, Schema, depth};
 use serde_json::{Value, json};
 
 use crate::config::{Structure, StructuredOutput};
 use crate::script;
-
-/// A journal must be able to read back what it stores, and its parser stops at 128 levels.
-const MAX_DEPTH: usize = 64;
 
 pub(crate) struct Shape {
     pub schema: Value,
@@ -59,13 +56,5 @@ fn fill_defaults(value: &mut Value, schema: &Value) {
             }
         }
         _ => {}
-    }
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }

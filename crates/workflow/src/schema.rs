@@ -33,3 +33,16 @@ impl Schema {
         if complaints.is_empty() { Ok(()) } else { Err(complaints.join("\n")) }
     }
 }
+
+/// How deep a result may be. A journal must be able to read back what it stores, and its parser
+/// stops at 128 levels.
+pub const MAX_DEPTH: usize = 64;
+
+/// How many lists and objects deep `value` goes.
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}

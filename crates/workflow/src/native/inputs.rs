@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use serde_json::Value as Json;
 
 use super::outline::{At, Problem};
-use super::{File, keys, names, texts};
+use super::{File, keys, names};
 use crate::document::{Field, Shape, Value};
 use crate::limits::MAX_DATA_NESTING;
 use crate::report::Site;
+use crate::schema::depth;
 use crate::wording::{quote, suggest};
 use crate::{Argument, Input, Requirements};
 
@@ -121,7 +122,7 @@ impl Rules {
             Type::String => typed.into(),
             kind => serde_json::from_str(typed)
                 .ok()
-                .filter(|value| kind.holds(value) && texts::depth(value) <= MAX_DATA_NESTING)
+                .filter(|value| kind.holds(value) && depth(value) <= MAX_DATA_NESTING)
                 .ok_or_else(|| kind.mismatch(name, typed))?,
         };
         self.refuse(name, &value).map_or(Ok(value), Err)

@@ -11,6 +11,7 @@ use crate::document::{Field, Shape, Value};
 use crate::fields::process;
 use crate::limits::{MAX_DATA_NESTING, MAX_TEMPLATE_BYTES};
 use crate::report::{Report, Site};
+use crate::schema::depth;
 use crate::template::scan::{Form, Mention, is_plain, scan, sole_expression};
 use crate::template::{Expression, Template};
 
@@ -165,14 +166,6 @@ pub(super) fn data(field: Field) -> Option<serde_json::Value> {
         return field.reject(message, "flatten it");
     }
     Some(value)
-}
-
-pub(super) fn depth(value: &serde_json::Value) -> usize {
-    match value {
-        serde_json::Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        serde_json::Value::Object(map) => 1 + map.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
 }
 
 /// The expression that comes to `value`.
