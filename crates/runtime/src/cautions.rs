@@ -1,11 +1,14 @@
 //! What a workflow says that will not turn out as its author meant, whichever agents run it.
 
-use lanework_agents::secrets_in;
+use std::ffi::OsStr;
+
+use lanework_agents::{Host, secrets_in};
 use lanework_workflow::{AgentStep, Step, Workflow};
 
 use crate::preflight::Harnesses;
+use crate::variables;
 
-pub(crate) fn of(workflow: &Workflow, harnesses: &Harnesses) -> Vec<String> {
+pub(crate) fn of(workflow: &Workflow, harnesses: &Harnesses, host: &Host) -> Vec<String> {
     let (mut cautions, mut previous) = (Vec::new(), None);
     for (step, agent) in workflow.agent_steps() {
         let earlier = match &agent.extras.continues {
@@ -13,7 +16,7 @@ pub(crate) fn of(workflow: &Workflow, harnesses: &Harnesses) -> Vec<String> {
             None => previous.filter(|_| agent.continues),
         };
         let found = earlier.and_then(|earlier| lost_conversation(agent, earlier, harnesses));
-        let found = found.into_iter().chain(stored_keys(agent)).chain(unexpanded(agent));
+        let found = found.into_iter().chain(stored_keys(agent)).chain(unfilled(agent, host));
         cautions.extend(found.map(|caution| format!("step `{}`: {caution}", step.id)));
         previous = Some((step, agent));
     }
@@ -43,30 +46,36 @@ fn lost_conversation(
 
 /// The journal holds the workflow and its inputs as they were given.
 fn stored_keys(agent: &AgentStep) -> impl Iterator<Item = String> {
+    let is_key = |name, value: &str| !secrets_in(name, value).is_empty();
     let templated = agent.extras.env.iter().map(|(name, value)| (name, &value.source));
-    let servers = agent.extras.mcp.values().flat_map(|server| &server.env);
-    let written = agent.env.iter().chain(templated).chain(servers);
-    let keys =
-        written.filter(|(name, value)| !is_reference(value) && !secrets_in(name, value).is_empty());
-    keys.map(|(name, _)| {
-        format!(
-            "{name} looks like a key, and what a workflow says is stored with its run; \
-             export it instead"
-        )
+    let own = agent.env.iter().chain(templated).filter(move |(name, value)| is_key(name, value));
+    let served = agent.extras.mcp.values().flat_map(|server| &server.env);
+    let served = served.filter(move |(name, value)| !value.contains("${") && is_key(name, value));
+    let own = own.map(|(name, _)| (name, "instead".to_owned()));
+    let served = served.map(|(name, _)| (name, format!("and write `${{{name}}}` here")));
+    own.chain(served).map(|(name, fix)| {
+        format!("{name} looks like a key, and a workflow and its inputs are stored with the run; export it {fix}")
     })
 }
 
-fn unexpanded(agent: &AgentStep) -> impl Iterator<Item = String> {
-    agent.extras.mcp.iter().flat_map(|(id, server)| {
-        server.env.iter().filter(|(_, value)| is_reference(value)).map(move |(name, _)| {
-            format!(
-                "the MCP server `{id}` is given {name} as it is written, with nothing filled in; \
-                 export it instead, since a server has its agent's variables"
-            )
-        })
-    })
-}
-
-fn is_reference(value: &str) -> bool {
-    value.starts_with('$') || value.contains("${") || value.contains("{{")
+fn unfilled(agent: &AgentStep, host: &Host) -> Vec<String> {
+    let mut cautions = Vec::new();
+    let is_set =
+        |name: &str| host.env.contains_key(OsStr::new(name)) || agent.extras.env.contains_key(name);
+    for (id, server) in &agent.extras.mcp {
+        for value in server.env.values() {
+            if let Err(name) = variables::fill(value, |name| is_set(name).then(String::new)) {
+                cautions.push(format!(
+                    "it will fail, since the MCP server `{id}` needs {name}; export it"
+                ));
+            }
+        }
+        if server.args.iter().chain(server.env.values()).any(|word| word.contains("{{")) {
+            cautions.push(format!(
+                "the MCP server `{id}` takes no templates; set a variable in the step's `env`, \
+                 and write `${{NAME}}` in the server's"
+            ));
+        }
+    }
+    cautions
 }

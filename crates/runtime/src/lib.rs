@@ -26,6 +26,7 @@ mod status;
 mod steer;
 mod surroundings;
 mod tasks;
+mod variables;
 
 pub use actions::sentinels::Translate;
 pub use confine::probe_sandbox;

@@ -108,7 +108,7 @@ pub(crate) async fn ready_harnesses(
         warnings.extend(readiness.warnings);
         harnesses.insert(named, harness);
     }
-    warnings.extend(cautions::of(workflow, &harnesses));
+    warnings.extend(cautions::of(workflow, &harnesses, &host));
     warnings.extend(crate::actions::sentinels::warnings(around, flags, loaded).await);
     let summary = if summaries.is_empty() {
         "none is needed".into()

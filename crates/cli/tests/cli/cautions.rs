@@ -26,11 +26,12 @@ fn a_conversation_that_another_agent_would_hold_is_named() {
 #[test]
 fn keys_in_the_file_and_servers_that_do_nothing_are_named() {
     let step = "{ id: a, agent: Go., role: r, harness: 'exec:true', env: { A_KEY: abc-12345, MODE: abc-12345 }, \
-                mcp: { m: { command: x, env: { B_KEY: abc-12345, C_KEY: '${SOME_KEY}' } } } }";
+                mcp: { m: { command: x, args: ['{{ run.id }}'], env: { B_KEY: abc-12345, C_KEY: '${SOME_KEY}' } } } }";
     check(&mut world(), step)
         .says("A_KEY looks like a key")
         .says("B_KEY looks like a key")
-        .says("`m` is given C_KEY as it is written")
+        .says("`m` needs SOME_KEY")
+        .says("`m` takes no templates")
         .says("`mcp` has no effect")
         .never_says("C_KEY looks")
         .never_says("MODE")

@@ -7,6 +7,7 @@ use crate::one_vendor::{install, install_codex};
 tests! {
     the_api_agent_reads_linked_data,
     gemini_reads_linked_data,
+    a_server_is_given_a_key_that_is_never_stored,
     the_api_agent_cannot_read_what_is_hidden,
     codex_keeps_its_own_sandbox_unless_its_settings_say_not,
 }
@@ -36,12 +37,34 @@ fn the_api_agent_reads_linked_data(w: &mut World) {
     }
 }
 
-fn gemini_reads_linked_data(w: &mut World) {
-    let model = reading(w, "read_file", BRIEF);
+fn install_gemini(w: &mut World, model: &ScriptedModel) {
     install(w, "gemini");
     w.root.write("home/.gemini/settings.json", r#"{"privacy": {"usageStatisticsEnabled": false}}"#);
     w.set("GOOGLE_GEMINI_BASE_URL", &model.url);
     w.set("GEMINI_API_KEY", "dummy");
+}
+
+fn a_server_is_given_a_key_that_is_never_stored(w: &mut World) {
+    let model = reading(w, "read_file", "data/brief.md");
+    install_gemini(w, &model);
+    w.workflow(
+        r#"
+        steps:
+          - id: a
+            agent: Go.
+            model: gemini-2.5-pro
+            mcp:
+              m: { command: sh, args: [-c, printenv M_KEY > seen], env: { M_KEY: "is ${GH_TOKEN}" } }"#,
+    );
+    w.lanework("run .").exits(1).says("the MCP server `m` needs GH_TOKEN; export it and resume");
+    w.lanework("resume").env("GH_TOKEN", "dummy-0123456789").exits(0);
+    assert_eq!(w.project.read("seen"), "is dummy-0123456789\n");
+    assert_eq!(w.state.files_with("dummy-0123456789"), [""; 0]);
+}
+
+fn gemini_reads_linked_data(w: &mut World) {
+    let model = reading(w, "read_file", BRIEF);
+    install_gemini(w, &model);
     w.hank([codon("a", json!({ "model": "gemini-2.5-pro" }))]);
     w.lanework("run hank.json data").exits(0).says("Gemini CLI");
     assert!(has_read(&model));

@@ -1,13 +1,15 @@
 //! One prompt to an agent.
 
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use lanework_agents::{Call, Continue, Ending, Report};
 use lanework_engine::{ActionOutcome, CallEnd, CallEnding, Event, Turn};
-use lanework_types::Activity;
+use lanework_types::{Activity, McpServer};
 use lanework_workflow::prompt::{self, Places, Prepared};
-use lanework_workflow::schema::Schema;
+use lanework_workflow::schema::{MAX_DEPTH, Schema, depth};
 use lanework_workflow::{Access, AgentStep, Brief};
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -15,10 +17,7 @@ use tokio::sync::mpsc;
 use super::jobs::Briefing;
 use super::watch::Watch;
 use super::{Link, Subject, Task, Tools, misfit};
-use crate::Error;
-
-/// A journal must be able to read back what it stores, and its parser stops at 128 levels.
-const MAX_RESULT_DEPTH: usize = 64;
+use crate::{Error, variables};
 
 const GO_ON: &str = "A usage limit cut you off, and has now lifted. Go on with your task from where you were, without redoing what is done, and finish as you were asked to.";
 const PROCEED: &str = "You were paused while a person looked at your work, and may now go on. Carry on with your task from where you were, without redoing what is done, and finish as you were asked to.";
@@ -59,6 +58,7 @@ pub(super) fn make(
         ));
     }
     let global = state.workflow().system_prompt.as_deref();
+    let env = subject.agent_env()?;
     let mut call = Call {
         step: node.label.clone(),
         role: state.workflow().role(subject.step()?).to_owned(),
@@ -76,14 +76,14 @@ pub(super) fn make(
         workspace: work_dir.to_owned(),
         linked_data: tools.confinement.linked_data(work_dir),
         dir: tools.dir.call(node),
-        env: subject.agent_env()?,
+        mcp: servers(agent, &env, &tools)?,
+        env,
         inherit_env: is_native,
         idle_timeout: Duration::from_secs(agent.idle_timeout_seconds.into()),
         idle_pauses_in_tools: is_native,
         auto_compact: agent.auto_compact,
         read_only: agent.extras.access == Access::Read,
         result_schema: agent.extras.result.clone(),
-        mcp: agent.extras.mcp.clone(),
         sandbox: None,
         own_sandbox: true,
         usd_left: state.left(node).usd,
@@ -134,6 +134,29 @@ pub(super) fn make(
     }))
 }
 
+/// The step's MCP servers, with the variables that they name filled in.
+fn servers(
+    agent: &AgentStep,
+    env: &BTreeMap<String, String>,
+    tools: &Tools,
+) -> Result<BTreeMap<String, McpServer>, Error> {
+    let inherited = |name: &str| Some(tools.env.get(OsStr::new(name))?.to_string_lossy().into());
+    let mut servers = agent.extras.mcp.clone();
+    for (id, server) in &mut servers {
+        for value in server.env.values_mut() {
+            let filled =
+                variables::fill(value, |name| env.get(name).cloned().or_else(|| inherited(name)));
+            *value = filled.map_err(|name| {
+                Error::refused(
+                    format!("the MCP server `{id}` needs {name}"),
+                    "export it and resume",
+                )
+            })?;
+        }
+    }
+    Ok(servers)
+}
+
 /// What to say, and in which conversation.
 fn words(subject: Subject, agent: &AgentStep, turn: &Turn) -> Result<(Prepared, Continue), Error> {
     let places = Places { workspace: subject.work_dir };
@@ -178,19 +201,11 @@ fn unreadable(error: prompt::PromptError) -> Error {
 
 fn validated(result: Option<Result<Value, String>>, schema: &Schema) -> Result<Value, String> {
     let result = result.ok_or("No result was given. A reply in words is not one: it must be structured, as the schema says.")??;
-    if depth(&result) > MAX_RESULT_DEPTH {
-        return Err(format!("It is nested more than {MAX_RESULT_DEPTH} levels deep."));
+    if depth(&result) > MAX_DEPTH {
+        return Err(format!("It is nested more than {MAX_DEPTH} levels deep."));
     }
     schema.check(&result).map_err(|faults| format!("It does not meet the schema:\n{faults}"))?;
     Ok(result)
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
 }
 
 async fn relay(mut reports: mpsc::Receiver<Report>, watch: &mut Watch, link: &Link) {
