@@ -27,7 +27,11 @@ fn main() -> ExitCode {
     trials.extend(only_with(&rows::CLAUDE, claude::trials()));
     trials.extend(only_with(&rows::CODEX, codex::trials()));
     trials.extend(only_with(&rows::GEMINI, gemini::trials()));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    let mut arguments = Arguments::from_args();
+    // Much of a case is spent waiting for a back-off or a timeout.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    arguments.test_threads.get_or_insert(2 * cores);
+    libtest_mimic::run(&arguments, trials).exit_code()
 }
 
 fn cases(row: &'static Row) -> Vec<Trial> {
