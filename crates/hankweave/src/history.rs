@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::marks::Mark;
 use crate::plan::Plan;
 use crate::shapes::{self, Object, Streamed, Time, object, raw};
 
@@ -15,7 +16,28 @@ pub(crate) struct History {
     pub runs: Vec<Run>,
     pub initial_checkpoint: Option<String>,
     pub plan: Plan,
-    pub archived: Vec<Box<RawValue>>,
+    pub archived: Vec<Archived>,
+    /// How often that list has changed.
+    pub manifest_edits: u64,
+    /// The finished records that no rollback has undone, oldest first.
+    pub line: Vec<Finished>,
+    /// Oldest first, and so in the order of their nodes.
+    pub marks: Vec<Mark>,
+}
+
+/// An entry of the archive manifest.
+pub(crate) struct Archived {
+    pub node: NodeId,
+    pub path: String,
+    pub entry: Box<RawValue>,
+}
+
+/// Where a finished record is.
+pub(crate) struct Finished {
+    pub node: NodeId,
+    pub run: usize,
+    pub index: usize,
+    pub status: Status,
 }
 
 #[derive(Serialize)]
@@ -51,12 +73,13 @@ pub(crate) enum RunStatus {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Status {
     Preparing,
     Starting,
     Initializing,
     Running,
+    CompletingSentinels,
     Completed,
     Failed,
     Skipped,
@@ -126,10 +149,17 @@ impl History {
 
     /// The newest `count` finished records, oldest first.
     pub fn latest(&self, count: usize) -> Vec<&RawValue> {
-        let newest_first = self.runs.iter().rev().flat_map(|run| run.finished.iter().rev());
-        let mut records: Vec<&RawValue> = newest_first.take(count).map(Box::as_ref).collect();
-        records.reverse();
-        records
+        let latest = &self.line[self.line.len().saturating_sub(count)..];
+        latest.iter().map(|record| &*self.runs[record.run].finished[record.index]).collect()
+    }
+
+    pub fn finish(&mut self, record: &OpenRecord) {
+        let OpenRecord { node, run, status, .. } = *record;
+        let finished = &mut self.runs[run].finished;
+        self.line.push(Finished { node, run, index: finished.len(), status });
+        finished.push(record.with(status, Object::new()));
+        let own = self.marks.iter_mut().rev().take_while(|mark| mark.status == Status::Running);
+        own.for_each(|mark| mark.status = status);
     }
 
     pub fn state_file<'a>(&'a self, open: Option<&'a OpenRecord>) -> impl Serialize {
@@ -165,11 +195,12 @@ impl History {
 
     pub fn archive_manifest(&self) -> impl Serialize {
         #[derive(Serialize)]
-        struct Manifest<'a> {
+        struct Manifest<E> {
             version: &'static str,
-            entries: &'a [Box<RawValue>],
+            entries: E,
         }
-        Manifest { version: "1.0.0", entries: &self.archived }
+        let entries = Streamed(|| self.archived.iter().map(|archived| &archived.entry));
+        Manifest { version: "1.0.0", entries }
     }
 
     pub fn set_initial_checkpoint(&mut self, sha: &str) {

@@ -6,16 +6,24 @@
 //!
 //! A session is what Hankweave calls a run, and each attempt at a step is a codon record. Paths in
 //! events and records are relative to the run's folder, which may be moved.
+//!
+//! A [`Socket`] sends the events to clients, and says what their commands mean.
 
 mod event;
 mod files;
 mod history;
+mod idle;
+mod marks;
 mod mirror;
 mod plan;
 mod shapes;
+mod socket;
 #[cfg(test)]
 mod tests;
 mod translate;
 
+pub use files::Diet;
+pub use files::port_of;
 pub use mirror::Mirror;
+pub use socket::{Intent, Job, Listener, Request, Socket, watch_events};
 pub use translate::for_sentinels;

@@ -4,8 +4,10 @@ use std::time::{Duration, Instant};
 
 use lanework_engine::{Event, State};
 use lanework_runtime::{Entry, Error, Observer, Reader, Record, RunDir};
+use tokio::sync::watch;
 
 use crate::files::{self, EventLog, Meta, RuntimeLock};
+use crate::socket::{self, Extent, Intent, Request, Socket};
 use crate::translate::{Output, Translator};
 
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
@@ -26,12 +28,46 @@ fn from_journal(dir: &RunDir, visit: Visit) -> Result<(), Error> {
 pub struct Mirror {
     lock: RuntimeLock,
     replica: Replica,
+    /// Tells the clients of a socket how long the event log is.
+    feed: Option<watch::Sender<Extent>>,
 }
 
 impl Mirror {
     /// Brings the files up to date with the journal. The caller must own the run.
     pub fn open(dir: &RunDir) -> Result<Mirror, Error> {
-        Mirror::open_from(dir, &from_journal)
+        Mirror::open_from(dir, None, &from_journal)
+    }
+
+    /// The same, with the events going to the clients of `socket` as well.
+    pub fn open_for(dir: &RunDir, socket: &Socket) -> Result<Mirror, Error> {
+        let mut mirror = Mirror::open_from(dir, Some(socket.port()), &from_journal)?;
+        mirror.feed = Some(socket.feed());
+        mirror.broadcast();
+        Ok(mirror)
+    }
+
+    /// Takes in what was journaled outside a session.
+    pub fn catch_up(&mut self) -> Result<(), Error> {
+        self.replica = Replica::catch_up(&self.replica.dir, &from_journal)?;
+        self.broadcast();
+        Ok(())
+    }
+
+    /// Keeps `runtime.lock` fresh outside a session.
+    pub fn keep_alive(&mut self) -> Result<(), Error> {
+        self.lock.refresh(None, Instant::now())
+    }
+
+    /// Answers `request`, or says what is to be done about it. `state` is the journal's.
+    pub fn interpret(&self, request: &Request, state: &State) -> Option<Intent> {
+        let Replica { translator, log, .. } = &self.replica;
+        socket::interpret(request, translator, state, log.extent().length)
+    }
+
+    fn broadcast(&self) {
+        let Some(feed) = &self.feed else { return };
+        let now = self.replica.log.extent();
+        feed.send_if_modified(|told| std::mem::replace(told, now).length != told.length);
     }
 
     /// Leaves the files exact, however the session ended, and removes `runtime.lock`. The caller
@@ -40,12 +76,16 @@ impl Mirror {
         self.close_from(&from_journal)
     }
 
-    pub(crate) fn open_from(dir: &RunDir, replay: Replay) -> Result<Mirror, Error> {
+    pub(crate) fn open_from(
+        dir: &RunDir,
+        port: Option<u16>,
+        replay: Replay,
+    ) -> Result<Mirror, Error> {
         files::create_dir(&dir.archives())?;
         files::create_dir(&dir.hankweave())?;
-        let lock = RuntimeLock::take(dir)?;
+        let lock = RuntimeLock::take(dir, port)?;
         match Replica::catch_up(dir, replay) {
-            Ok(replica) => Ok(Mirror { lock, replica }),
+            Ok(replica) => Ok(Mirror { lock, replica, feed: None }),
             Err(error) => {
                 // The error that matters is the first one.
                 let _ = lock.release();
@@ -55,7 +95,7 @@ impl Mirror {
     }
 
     pub(crate) fn close_from(self, replay: Replay) -> Result<(), Error> {
-        let Mirror { lock, mut replica } = self;
+        let Mirror { lock, mut replica, .. } = self;
         // What was observed but not published may or may not have reached the journal.
         let saved = if replica.unpublished {
             Replica::catch_up(&replica.dir, replay).map(drop)
@@ -66,13 +106,14 @@ impl Mirror {
     }
 
     pub(crate) fn publish_at(&mut self, state: &State, now: Instant) -> Result<(), Error> {
-        let Mirror { lock, replica } = self;
+        let Mirror { lock, replica, .. } = self;
         replica.flush()?;
         replica.meta.save(&replica.dir)?;
         lock.refresh(replica.translator.history().current().map(|run| &run.run_id[..]), now)?;
-        if now >= replica.next_save || state.ending().is_some() {
+        if now >= replica.next_save || state.ending().is_some() || state.is_idle() {
             replica.save()?;
         }
+        self.broadcast();
         Ok(())
     }
 }
@@ -98,8 +139,8 @@ struct Replica {
     /// How many runs have their folder.
     folders: usize,
     state_unsaved: bool,
-    /// How many entries the archive manifest has, if it was written.
-    archives_saved: Option<usize>,
+    /// How many edits the archive manifest holds, if it was written.
+    archives_saved: Option<u64>,
     next_save: Instant,
 }
 
@@ -160,9 +201,9 @@ impl Replica {
         }
         let (began, folder) = (Instant::now(), self.dir.hankweave());
         let history = self.translator.history();
-        if self.archives_saved != Some(history.archived.len()) {
+        if self.archives_saved != Some(history.manifest_edits) {
             files::replace(&folder.join("archive-manifest.json"), &history.archive_manifest())?;
-            self.archives_saved = Some(history.archived.len());
+            self.archives_saved = Some(history.manifest_edits);
         }
         let path = folder.join("state.json");
         files::back_up(&path)?;

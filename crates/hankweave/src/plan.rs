@@ -36,7 +36,7 @@ pub(crate) struct Reach {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry<'a> {
+pub(crate) struct Entry<'a> {
     codon: &'a RawValue,
     codon_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,7 +62,20 @@ impl Plan {
         self.reached.insert(loop_id.to_owned(), reach);
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = impl Serialize> {
+    pub fn forget_loops(&mut self) {
+        self.reached.clear();
+    }
+
+    /// The id that the hank gives the entry with this runtime id.
+    pub fn step_of<'a>(&self, codon_id: &'a str) -> Option<&'a str> {
+        let entry = self.entries().find(|entry| entry.codon_id == codon_id)?;
+        match entry.loop_context {
+            Some(_) => Some(codon_id.rsplit_once('#')?.0),
+            None => Some(codon_id),
+        }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         self.items.iter().flat_map(|item| {
             let reach = item.loop_id.as_ref().and_then(|id| self.reached.get(id));
             let reach = reach.copied().unwrap_or_default();

@@ -73,6 +73,12 @@ fn a_codon_waits_for_its_sentinels_and_pays_for_them(w: &mut World) {
     assert_eq!(events.field("codon.completed", "cost"), [0.45, 0.25]);
     assert_eq!(events.field("sentinel.loaded", "executionStrategy"), ["immediate"]);
     assert_eq!(events.field("sentinel.triggered", "triggerNumber"), [1, 2, 3]);
+    let moves = events.field("state.transition", "transition");
+    assert!(moves.iter().any(|it| it["data"]["to"] == "completing-sentinels"));
+    let tallies = moves.iter().filter(|it| it["type"] == "SentinelStatesUpdated");
+    let tallies = tallies.map(|it| &it["data"]["sentinelStates"][0]);
+    let tallies: Vec<_> = tallies.map(|it| json!([it["status"], it["llmCallCount"]])).collect();
+    assert_eq!(json!(tallies), json!([["active", 0], ["active", 2], ["unloaded", 3]]));
     assert_eq!(events.field("sentinel.output", "cost"), [0.1; 3]);
     assert_eq!(events.field("sentinel.unloaded", "reason"), ["codon-complete"]);
     let state = status.directory.json(".hankweave/state.json");

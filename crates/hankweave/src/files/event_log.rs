@@ -1,18 +1,21 @@
 //! `events.jsonl`, which is only ever appended to.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use lanework_runtime::{Error, RunDir};
 
 use super::{BUFFER_BYTES, create_dir};
 use crate::event::{Event, EventId};
+use crate::socket::Extent;
 
 pub(crate) struct EventLog {
     path: PathBuf,
-    file: File,
+    file: Arc<File>,
+    length: u64,
     /// The newest event in the file.
     last: EventId,
 }
@@ -22,11 +25,21 @@ impl EventLog {
     pub fn open(dir: &RunDir) -> Result<EventLog, Error> {
         let folder = dir.hankweave().join("events");
         create_dir(&folder)?;
+        // The journal gives back whatever a compressed log cannot.
+        let diet = super::Diet::of(dir);
+        if diet.is_packed() && (diet.is_plain() || diet.restore().is_err()) {
+            diet.discard()?;
+        }
         let path = folder.join("events.jsonl");
         let opened = File::options().read(true).append(true).create(true).open(&path);
         let file = opened.map_err(Error::io("open", &path))?;
         let last = mend(&file).map_err(Error::io("repair", &path))?;
-        Ok(EventLog { path, file, last })
+        let length = file.metadata().map_err(Error::io("read", &path))?.len();
+        Ok(EventLog { path, file: Arc::new(file), length, last })
+    }
+
+    pub fn extent(&self) -> Extent {
+        Extent { file: Some(self.file.clone()), length: self.length }
     }
 
     /// Whether it tells of a record after `seq`.
@@ -50,9 +63,10 @@ impl EventLog {
                 serde_json::to_writer(&mut lines, event)?;
                 lines.push(b'\n');
             }
-            self.file.write_all(&lines)
+            self.file.write_all(&lines)?;
+            self.file.stream_position()
         };
-        write().map_err(Error::io("write", &self.path))?;
+        self.length = write().map_err(Error::io("write", &self.path))?;
         self.last = newest.id;
         Ok(())
     }

@@ -10,7 +10,7 @@ use super::replace;
 use crate::shapes::{Time, object};
 
 /// The release whose formats these files follow.
-const HANKWEAVE_VERSION: &str = "0.10.0";
+pub(crate) const HANKWEAVE_VERSION: &str = "0.10.0";
 
 #[derive(Default)]
 pub(crate) struct Meta {
@@ -46,8 +46,11 @@ impl Meta {
             other => other,
         };
         let release = fs::read_to_string("/proc/sys/kernel/osrelease");
+        let bundle = launch.flags.bundle.as_ref();
         let meta = object! {
-            "version": "1.1.0",
+            "version": if bundle.is_some() { "1.2.0" } else { "1.1.0" },
+            "bundleHash": bundle.map(|bundle| &bundle.hash),
+            "bundlePath": bundle.map(|bundle| &bundle.path),
             "readOnlySourceDataPath": launch.data.to_string_lossy(),
             "readOnlySourceResolvedDataPath": launch.data.to_string_lossy(),
             "dataHash": launch.data_hash,

@@ -1,5 +1,6 @@
 //! The files under `.hankweave`. None is synced, because the journal can rebuild them all.
 
+mod diet;
 mod event_log;
 mod meta;
 mod runtime_lock;
@@ -12,9 +13,11 @@ use std::path::{Path, PathBuf};
 use lanework_runtime::{Error, RunDir};
 use serde::Serialize;
 
+pub use self::diet::Diet;
 pub(crate) use self::event_log::EventLog;
-pub(crate) use self::meta::Meta;
+pub(crate) use self::meta::{HANKWEAVE_VERSION, Meta};
 pub(crate) use self::runtime_lock::RuntimeLock;
+pub use self::runtime_lock::port_of;
 use crate::translate::AgentLog;
 
 const BUFFER_BYTES: usize = 64 * 1024;

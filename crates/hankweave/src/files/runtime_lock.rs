@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use lanework_runtime::{Error, RunDir};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{replace, unless};
 use crate::shapes::Time;
@@ -16,16 +16,28 @@ const HEARTBEAT: Duration = Duration::from_secs(30);
 pub(crate) struct RuntimeLock {
     path: PathBuf,
     id: String,
+    port: Option<u16>,
     run_id: Option<String>,
     start_time: Time,
     written: Instant,
 }
 
+/// The port of the socket that the run's last runtime had, if it had one.
+pub fn port_of(dir: &RunDir) -> Option<u16> {
+    let lock: Value = serde_json::from_slice(&fs::read(path(dir)).ok()?).ok()?;
+    lock["port"].as_u64()?.try_into().ok()
+}
+
+fn path(dir: &RunDir) -> PathBuf {
+    dir.hankweave().join("runtime.lock")
+}
+
 impl RuntimeLock {
-    pub fn take(dir: &RunDir) -> Result<RuntimeLock, Error> {
+    pub fn take(dir: &RunDir, port: Option<u16>) -> Result<RuntimeLock, Error> {
         let lock = RuntimeLock {
-            path: dir.hankweave().join("runtime.lock"),
+            path: path(dir),
             id: format!("{}-{}", std::process::id(), jiff::Timestamp::now().as_nanosecond()),
+            port,
             run_id: None,
             start_time: Time::now(),
             written: Instant::now(),
@@ -56,7 +68,7 @@ impl RuntimeLock {
             "runId": self.run_id,
             "startTime": self.start_time,
             "lastHeartbeat": Time::now(),
-            "port": null,
+            "port": self.port,
         });
         replace(&self.path, &content)
     }

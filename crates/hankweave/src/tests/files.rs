@@ -38,7 +38,7 @@ impl Folder {
     }
 
     fn open(&self, journal: &Sim) -> Mirror {
-        Mirror::open_from(&self.dir(), &|_, visit| journal.replay(visit)).unwrap()
+        Mirror::open_from(&self.dir(), None, &|_, visit| journal.replay(visit)).unwrap()
     }
 
     fn assert_shows(&self, journal: &Sim) {

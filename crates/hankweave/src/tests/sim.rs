@@ -94,6 +94,7 @@ impl Sim {
             data: "/project/data".into(),
             data_hash: "0123456789ab".into(),
             flags: Flags::default(),
+            ..Launch::default()
         };
         sim.record(Entry::Launch(Box::new(launch)));
         sim.fact(Event::WorkflowLoaded(Arc::new(load(hank))));

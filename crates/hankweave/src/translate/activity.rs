@@ -66,7 +66,7 @@ impl Pass<'_> {
                 self.emit("rig.setup.failed", data);
                 codon.rig_failed = !allowed;
                 if *allowed {
-                    self.error("warning", Some(&codon.id), message);
+                    self.error("warning", Some(&codon.id), message, None);
                 }
             }
             _ => {}

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use lanework_engine::{ActionOutcome, CallEnding, CheckpointKind, Limits, Moment, Node, Turn};
+use lanework_engine::{
+    ActionOutcome, CallEnding, Checkpoint, CheckpointKind, Limits, Moment, Node, Turn,
+};
 use lanework_runtime::file_name_for;
 use lanework_types::{Spend, Usd};
 use lanework_workflow::AgentStep;
@@ -10,6 +12,7 @@ use serde_json::Value;
 
 use super::{AgentLog, Pass, layout};
 use crate::history::{OpenRecord, Status};
+use crate::marks::{Mark, type_name};
 use crate::shapes::{self, LoopContext, Object, Time, object};
 
 /// The open attempt.
@@ -38,6 +41,7 @@ impl<'a> Pass<'a> {
         if limits != Limits::default() {
             self.view.limits.entry(node.id).or_insert(limits);
         }
+        self.view.sentinels.clear();
         let context = LoopContext::of(self.state, node);
         let runs = &mut self.view.history.runs;
         runs.last_mut()?.codon_status = Some(Status::Preparing);
@@ -75,16 +79,32 @@ impl<'a> Pass<'a> {
         }
     }
 
-    pub(super) fn checkpoint(&mut self, codon: &mut Codon, kind: CheckpointKind, sha: &str) {
-        let name = match kind {
-            CheckpointKind::RigSetup => "rig-setup",
-            CheckpointKind::Completed => "completed",
-            CheckpointKind::Error => "error",
-            CheckpointKind::Exit => "exit",
-            _ => return,
-        };
-        let branch = self.view.history.current().map(|run| &run.git_branch);
-        let data = object! { "checkpointType": name, "sha": sha, "branch": branch };
+    pub(super) fn checkpoint(
+        &mut self,
+        codon: &mut Codon,
+        kind: CheckpointKind,
+        saved: &Checkpoint,
+    ) {
+        if kind == CheckpointKind::Start {
+            return;
+        }
+        let (sha, history) = (&saved.commit, &mut self.view.history);
+        if kind != CheckpointKind::Exit {
+            let step = self.state.step(self.state.node(codon.record.node));
+            history.marks.push(Mark {
+                node: codon.record.node,
+                run: history.runs.len() - 1,
+                codon_id: codon.id.clone(),
+                codon_name: step.map_or(&codon.id, |step| &step.name).clone(),
+                kind,
+                checkpoint: saved.clone(),
+                status: Status::Running,
+                at: self.now,
+                stands: true,
+            });
+        }
+        let branch = history.current().map(|run| &run.git_branch);
+        let data = object! { "checkpointType": type_name(kind), "sha": sha, "branch": branch };
         self.codon_transition(codon, "CheckpointCreated", data);
         if kind != CheckpointKind::RigSetup {
             return;
@@ -104,6 +124,9 @@ impl<'a> Pass<'a> {
     }
 
     pub(super) fn start_call(&mut self, codon: &mut Codon, turn: &Turn) {
+        if codon.record.status == Status::CompletingSentinels {
+            self.advance(codon, Status::Running, Object::new(), Object::new());
+        }
         let log = self.next_log(codon);
         let path = codon.log.insert(log).path.clone();
         let previous = match turn {

@@ -1,7 +1,7 @@
 //! How an attempt ends, and a step that ends without one.
 
-use lanework_engine::{Attempt, Exceeded, Node, Outcome, Verdict};
-use lanework_types::{Exit, Failure, Usd};
+use lanework_engine::{Attempt, Dismissal, Exceeded, Node, Outcome, Verdict};
+use lanework_types::{Exit, Failure, FailureKind, Usd};
 use lanework_workflow::OnFailure;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::Pass;
 use super::codon::Codon;
 use crate::history::{NO_EXIT_CODE, Status, interruption};
+use crate::idle::Lull;
 use crate::shapes::{self, Object, object, raw};
 
 /// Keeps the size of a snapshot, and so the cost of a step, from growing with the run.
@@ -29,11 +30,16 @@ impl Pass<'_> {
         else {
             return;
         };
-        let ignored =
-            self.state.step(node).is_some_and(|step| step.on_failure == OnFailure::Ignore);
+        let dismissal = self.state.dismissal(node);
+        let ignored = match dismissal {
+            Some(why) => *why == Dismissal::PassedOver,
+            None => self.state.step(node).is_some_and(|step| step.on_failure == OnFailure::Ignore),
+        };
         let fate = match &attempt.verdict {
+            _ if dismissal == Some(&Dismissal::Skipped) => Fate::Skipped,
             Some(Verdict::Completed { .. }) => Fate::Completed,
             Some(Verdict::Failed { failure, .. }) => Fate::Failed { failure, ignored },
+            _ if dismissal == Some(&Dismissal::PassedOver) => Fate::Skipped,
             _ => Fate::Interrupted,
         };
         let exceeded = attempt.verdict.as_ref().and_then(Verdict::exceeded).copied();
@@ -54,18 +60,29 @@ impl Pass<'_> {
             }
             _ => return,
         };
+        let last = self.view.history.line.last().filter(|record| record.node == node.id);
+        let is_recorded = last.is_some_and(|record| record.status == Status::Skipped);
         let codon = match node.work.attempt.as_deref() {
             // A resume goes on with this attempt, so its record stays open.
             Some(Attempt { ended: false, .. }) if !matches!(fate, Fate::Skipped) => None,
             Some(Attempt { ended: false, .. }) => self.take_codon(node.id),
+            _ if is_recorded => None,
             // Its last record does not say what became of it.
             None | Some(Attempt { verdict: Some(Verdict::Interrupted), .. }) => {
                 self.start_codon(node)
             }
+            Some(_) if matches!(fate, Fate::Skipped) => self.start_codon(node),
             Some(_) => None,
         };
         if let Some(codon) = codon {
             self.close(codon, fate, &Attempt::default(), node.exceeded);
+        }
+    }
+
+    /// Ends the record of an attempt that no session will go on with.
+    pub(super) fn abandon_attempt(&mut self) {
+        if let Some(codon) = self.view.codon.take() {
+            self.close(codon, Fate::Interrupted, &Attempt::default(), None);
         }
     }
 
@@ -103,7 +120,9 @@ impl Pass<'_> {
                 (Status::Completed, gained)
             }
             Fate::Failed { failure, .. } => {
-                self.error("codon", Some(&codon.id), &failure.message);
+                let code =
+                    (failure.kind == FailureKind::Sentinel).then_some("SENTINEL_LOAD_FAILURE");
+                self.error("codon", Some(&codon.id), &failure.message, code);
                 let mut gained = codon.record.failed(self.now, exit_code, failure);
                 gained.extend(object! { "errorCheckpoint": sha });
                 (Status::Failed, gained)
@@ -117,6 +136,7 @@ impl Pass<'_> {
                     "skippedDuring": codon.record.status,
                     "partialCost": spend.usd,
                     "partialTokens": shapes::tokens(spend.tokens),
+                    "skipCheckpoint": sha,
                 };
                 (Status::Skipped, gained)
             }
@@ -127,12 +147,14 @@ impl Pass<'_> {
             "contextExceeded": attempt.context_exceeded.then_some(true),
         };
         self.advance(&mut codon, status, gained, notes);
-        let record = codon.record.with(status, Object::new());
-        self.view.history.runs[codon.record.run].finished.push(record);
+        self.view.history.finish(&codon.record);
+        if !matches!(fate, Fate::Interrupted) {
+            self.view.lull = Lull::CodonEnded;
+        }
         if is_reported {
             self.report(&codon, fate, exit);
         }
-        self.snapshot(&codon);
+        self.snapshot(codon.recent_file.as_ref());
     }
 
     fn report(&mut self, codon: &Codon, fate: Fate, exit: Exit) {
@@ -151,7 +173,7 @@ impl Pass<'_> {
         self.emit("codon.completed", data);
     }
 
-    fn snapshot(&mut self, codon: &Codon) {
+    pub(super) fn snapshot(&mut self, recent_file: Option<&Object>) {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Snapshot<'a> {
@@ -168,7 +190,7 @@ impl Pass<'_> {
             file_tree: [],
             total_cost: self.state.root().usd(),
             total_time: self.state.elapsed_ms(self.state.root()),
-            recent_file_access: codon.recent_file.as_ref(),
+            recent_file_access: recent_file,
             is_rolling_back: false,
         });
         self.push("state.snapshot", snapshot);

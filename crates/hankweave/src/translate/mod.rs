@@ -6,6 +6,8 @@ mod activity;
 mod codon;
 mod ending;
 mod loops;
+mod rollback;
+mod sentinel_states;
 mod sentinels;
 mod session;
 
@@ -13,16 +15,20 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use lanework_engine::{
-    self as engine, Action, ActionOutcome, Limits, Moment, Node, NodeId, NodeKind, State, Unmoved,
+    self as engine, Action, ActionOutcome, Limits, Moment, Node, NodeId, NodeKind, SentinelAction,
+    State, Unmoved,
 };
 use lanework_runtime::{Entry, Record, RunDir};
 use serde::Serialize;
 use serde_json::json;
 
 use self::codon::Codon;
+use self::rollback::Going;
+use self::sentinel_states::SentinelState;
 pub use self::sentinels::for_sentinels;
 use crate::event::{Event, EventId};
-use crate::history::History;
+use crate::history::{Archived, History};
+use crate::idle::Lull;
 use crate::shapes::{LoopContext, Object, Time, object, raw};
 
 #[derive(Default)]
@@ -40,6 +46,11 @@ pub(crate) struct Translator {
     calls: Option<(NodeId, usize, u32)>,
     /// When the last session was last known to be alive.
     last_alive: Moment,
+    sentinels: Vec<SentinelState>,
+    going: Option<Going>,
+    /// A rollback opened the latest run, and no session has worked in it.
+    awaits_session: bool,
+    lull: Lull,
 }
 
 /// What records have come to.
@@ -86,6 +97,10 @@ impl Translator {
         &self.history
     }
 
+    pub fn lull(&self) -> Lull {
+        self.lull
+    }
+
     pub fn state_file(&self) -> impl Serialize {
         self.history.state_file(self.codon.as_ref().map(|codon| &codon.record))
     }
@@ -113,6 +128,10 @@ impl Pass<'_> {
             Fact::WorkflowLoaded(workflow) => self.view.history.plan.load(workflow),
             Fact::SessionStarted(session) => self.start_run(session),
             Fact::SessionEnded(ending) => self.end_run(ending),
+            Fact::Idled => self.emit("server.idle", self.view.lull.announced(state)),
+            Fact::RolledBack(rewind) => self.start_rollback(rewind),
+            Fact::FilesPutBack { beside, .. } => self.finish_rollback(beside),
+            Fact::Forked { from, .. } => self.info(format!("Forked from {from}")),
             Fact::RoundStarted { parent, .. } => self.start_iteration(state.node(*parent)),
             Fact::LoopStopped { node, .. } => self.plan_loop(state.node(*node)),
             Fact::Ended { node, .. } => self.ended(state.node(*node)),
@@ -124,9 +143,11 @@ impl Pass<'_> {
             }
             Fact::ActionStarted { node, action } => {
                 self.view.action = Some((action.clone(), state.now()));
-                if let Action::Call(turn) = action {
-                    self.with_codon(*node, |pass, codon| pass.start_call(codon, turn));
-                }
+                self.with_codon(*node, |pass, codon| match action {
+                    Action::Call(turn) => pass.start_call(codon, turn),
+                    Action::Sentinels(SentinelAction::Drain) => pass.start_drain(codon),
+                    _ => {}
+                });
             }
             Fact::ConversationOpened { node, pid, .. } => self.with_codon(*node, |pass, codon| {
                 pass.announce(codon, *pid);
@@ -162,8 +183,9 @@ impl Pass<'_> {
             }
             (Action::Checkpoint(kind), ActionOutcome::Checkpointed(saved)) => {
                 self.set_initial_checkpoint(&saved.commit);
-                self.with_codon(node.id, |pass, codon| pass.checkpoint(codon, kind, &saved.commit));
+                self.with_codon(node.id, |pass, codon| pass.checkpoint(codon, kind, saved));
             }
+            (Action::Sentinels(done), _) => self.report_sentinels(node, done),
             (Action::Restore(to), ActionOutcome::Restored { rescued }) => {
                 let kept =
                     rescued.as_ref().map(|at| format!("; the undone edits are kept in {at}"));
@@ -180,15 +202,17 @@ impl Pass<'_> {
 
     fn archived(&mut self, node: &Node, moved: &[String], unmoved: &[Unmoved]) {
         let folder = layout().archive(self.state, node);
+        self.view.history.manifest_edits += 1;
         self.view.history.archived.extend(moved.iter().map(|path| {
-            raw(&object! {
+            let entry = raw(&object! {
                 "sourcePath": path,
                 "archivePath": folder.join(path).to_string_lossy(),
                 "codonId": node.label,
                 "loopContext": LoopContext::of(self.state, node),
                 "checkpointSha": self.state.head(),
                 "timestamp": self.now,
-            })
+            });
+            Archived { node: node.id, path: path.clone(), entry }
         }));
         let failed = (!unmoved.is_empty()).then_some(unmoved);
         self.emit(
@@ -226,10 +250,14 @@ impl Pass<'_> {
         self.emit("info", json!({ "message": message.as_ref() }));
     }
 
-    fn error(&mut self, severity: &str, codon: Option<&str>, message: &str) {
-        let fatal = severity == "fatal";
-        let data =
-            object! { "message": message, "fatal": fatal, "codon": codon, "severity": severity };
+    fn error(&mut self, severity: &str, codon: Option<&str>, message: &str, code: Option<&str>) {
+        let data = object! {
+            "message": message,
+            "fatal": severity == "fatal",
+            "codon": codon,
+            "severity": severity,
+            "code": code,
+        };
         self.emit("error", data);
     }
 

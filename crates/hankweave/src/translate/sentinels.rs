@@ -4,7 +4,9 @@ use lanework_engine::{Node, SentinelFact, State};
 use lanework_runtime::Translate;
 use lanework_types::{SentinelNews, Unloading};
 use lanework_workflow::Sentinel;
+use serde_json::{Value, json};
 
+use super::sentinel_states::STATES_UPDATED;
 use super::{Output, Pass, Translator};
 use crate::event::EventId;
 use crate::shapes::{self, Object, Time, object};
@@ -23,7 +25,9 @@ pub fn for_sentinels(state: &State, node: &Node) -> Translate {
     Box::new(move |record, state| {
         let mut output = Output::default();
         translator.translate(record, state, &mut output);
-        output.events.iter().filter_map(|event| serde_json::to_value(event).ok()).collect()
+        let events = output.events.iter().filter_map(|event| serde_json::to_value(event).ok());
+        // News of their own work would set them off again.
+        events.filter(|event| event["data"]["transitionType"] != STATES_UPDATED).collect()
     })
 }
 
@@ -33,8 +37,8 @@ impl Pass<'_> {
         self.view.history.runs.last_mut().into_iter().for_each(|run| run.cost += spend.usd);
         self.with_codon(node.id, |_, codon| {
             codon.sentinel_cost += spend.usd;
-            let cost = object! { "sentinels": { "totalCost": codon.sentinel_cost } };
-            codon.record.fields.extend(cost);
+            let sentinels = codon.record.fields.entry("sentinels").or_insert(Value::Null);
+            sentinels["totalCost"] = json!(codon.sentinel_cost);
         });
     }
 
@@ -43,8 +47,9 @@ impl Pass<'_> {
         let Some(sentinel) = agent.and_then(|it| it.sentinels.iter().find(|it| it.id == id)) else {
             return;
         };
+        self.tally(sentinel, news);
         let (kind, switch, more) = describe(sentinel, news);
-        let set_in = |place: &serde_json::Value| place["reportToWebsocket"][switch].as_bool();
+        let set_in = |place: &Value| place["reportToWebsocket"][switch].as_bool();
         if set_in(&sentinel.settings).or_else(|| set_in(&sentinel.config)) != Some(false) {
             let mut data = object! { "sentinelId": id, "codonId": node.label };
             data.extend(more);

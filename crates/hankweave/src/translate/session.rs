@@ -7,26 +7,46 @@ use serde::Serialize;
 
 use super::{Pass, layout};
 use crate::history::{Run, RunStatus};
+use crate::idle::Lull;
 use crate::shapes::{self, LoopContext, Object, Streamed, Time, object, raw, seconds};
 
 impl Pass<'_> {
     pub(super) fn start_run(&mut self, session: &Session) {
+        let waiting = self.view.history.runs.last_mut().filter(|run| run.run_id == session.id);
+        if let Some(run) = waiting {
+            run.server_pid = session.pid;
+            (self.view.awaits_session, self.view.lull) = (false, Lull::RolledBack);
+            return;
+        }
+        self.close_last_run();
+        self.view.lull = Lull::Startup;
+        let conditions = self.continuation().unwrap_or_else(|| object! { "type": "fresh" });
+        self.open_run(&session.id, conditions);
+    }
+
+    /// Ends the latest run if no session has: it crashed, or it is a rollback's and never began.
+    pub(super) fn close_last_run(&mut self) {
         let last_alive = Time::of(self.view.last_alive);
-        if let Some(run) = self.close_run(RunStatus::Crashed, last_alive) {
+        if std::mem::take(&mut self.view.awaits_session) {
+            self.announce_end(RunStatus::Completed);
+        } else if let Some(run) = self.close_run(RunStatus::Crashed, last_alive) {
             let (id, status) = (run.run_id.clone(), run.codon_status);
             let data = object! { "runId": id, "detectedAt": self.now, "lastCodonStatus": status };
             self.transition("RunCrashed", data);
         }
-        let folder = layout().hankweave().join("runs").join(file_name_for(&session.id));
+    }
+
+    pub(super) fn open_run(&mut self, id: &str, starting_conditions: Object) {
+        let folder = layout().hankweave().join("runs").join(file_name_for(id));
         let run = Run {
-            run_id: session.id.clone(),
+            run_id: id.to_owned(),
             run_folder: folder.to_string_lossy().into_owned(),
-            git_branch: format!("run-{}", session.id),
-            starting_conditions: self.continuation().unwrap_or_else(|| object! { "type": "fresh" }),
+            git_branch: format!("run-{id}"),
+            starting_conditions,
             status: RunStatus::Running,
             start_time: self.now,
             end_time: None,
-            server_pid: session.pid,
+            server_pid: self.state.session().pid,
             finished: Vec::new(),
             codon_status: None,
             cost: Usd::ZERO,
@@ -61,11 +81,16 @@ impl Pass<'_> {
 
     pub(super) fn end_run(&mut self, ending: &Ending) {
         self.pause_loop();
+        let (stays_up, gave_way) = (self.state.stays_up(), self.state.gave_way());
+        let severity = if stays_up { "operation" } else { "fatal" };
         match ending {
+            _ if gave_way => {}
             Ending::Done => self.info("All codons have finished"),
-            Ending::Failed { step, failure } => self.error("fatal", Some(step), &failure.message),
+            Ending::Failed { step, failure } => {
+                self.error(severity, Some(step), &failure.message, None)
+            }
             Ending::OutOfBudget(exceeded) => {
-                self.error("fatal", None, &self.state.describe(exceeded))
+                self.error(severity, None, &self.state.describe(exceeded), None)
             }
             Ending::Halted(Halt::Signal(signal)) => {
                 self.info(format!("The run was stopped by {}", shapes::signal_name(*signal)));
@@ -76,10 +101,15 @@ impl Pass<'_> {
         }
         let summary = raw(&self.budget_summary());
         self.push("budget.summary", summary);
-        let (status, kind) = match ending {
-            Ending::Done => (RunStatus::Completed, "RunCompleted"),
-            _ => (RunStatus::Failed, "RunFailed"),
-        };
+        let is_complete = *ending == Ending::Done || gave_way;
+        self.announce_end(if is_complete { RunStatus::Completed } else { RunStatus::Failed });
+        if stays_up {
+            self.emit("server.idle", self.view.lull.announced(self.state));
+        }
+    }
+
+    fn announce_end(&mut self, status: RunStatus) {
+        let kind = if status == RunStatus::Completed { "RunCompleted" } else { "RunFailed" };
         if let Some(run) = self.close_run(status, self.now) {
             let data = object! { "runId": run.run_id };
             self.transition(kind, data);
