@@ -44,17 +44,26 @@ impl Disk {
             .and_then(|()| clear(&staging))
             .and_then(|()| File::open(&staging))
             .map_err(|cause| Error::io("create", &staging, cause))?;
-        let (objects, pointers, root) = (Vec::new(), Vec::new(), root.to_owned());
-        Ok(Disk {
-            root,
-            staging,
+        Ok(Disk::new(root, staging_handle, directories))
+    }
+
+    /// One that nothing is ever staged on, and that leaves the owner's work alone.
+    pub(crate) fn for_reading(root: &Path) -> Result<Disk> {
+        let handle = File::open(root).map_err(|cause| Error::io("read", root, cause))?;
+        Ok(Disk::new(root, handle, BTreeSet::new()))
+    }
+
+    fn new(root: &Path, staging_handle: File, directories: BTreeSet<PathBuf>) -> Disk {
+        Disk {
+            root: root.to_owned(),
+            staging: root.join(STAGING),
             staging_handle,
             next_name: 0,
-            objects,
-            pointers,
+            objects: Vec::new(),
+            pointers: Vec::new(),
             overwrites: Vec::new(),
             directories,
-        })
+        }
     }
 
     pub(crate) fn root(&self) -> &Path {

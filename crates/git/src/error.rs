@@ -35,6 +35,8 @@ pub enum Error {
     UnknownRevision { revision: String, path: PathBuf },
     #[error("cannot read the repository at {}: {problem}", path.display())]
     Repository { path: PathBuf, problem: String },
+    #[error("the files are more than a snapshot may store")]
+    TooMuch,
 }
 
 impl Error {

@@ -99,3 +99,18 @@ fn quoted_line(path: &Path) -> Vec<u8> {
 fn write(file: &Path, bytes: &[u8]) -> Result<()> {
     fs::write(file, bytes).map_err(|cause| Error::io("write", file, cause))
 }
+
+/// Has a copy that was just filled be on a branch of its own, rather than at a bare commit.
+pub fn put_on_branch(copy: &Path, name: &str) -> Result<(), Error> {
+    let (head, branch) = (copy.join(".git/HEAD"), copy.join(".git/refs/heads").join(name));
+    let attach = || {
+        let commit = fs::read_to_string(&head)?;
+        if commit.starts_with("ref:") {
+            return Ok(());
+        }
+        fs::create_dir_all(branch.with_file_name(""))?;
+        fs::write(&branch, commit)?;
+        fs::write(&head, format!("ref: refs/heads/{name}\n"))
+    };
+    attach().map_err(|cause| Error::io("write", &head, cause))
+}

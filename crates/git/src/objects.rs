@@ -24,6 +24,8 @@ pub(crate) struct Objects {
     pub disk: Disk,
     /// Objects that this process wrote or checked. No other is believed just because its file exists.
     sound: HashSet<(ObjectId, Kind)>,
+    /// How many more bytes of new files may be stored, if there is a limit.
+    pub allowance: Option<u64>,
 }
 
 /// Which side of a copy failed.
@@ -34,7 +36,7 @@ enum Fault {
 
 impl Objects {
     pub(crate) fn new(disk: Disk) -> Objects {
-        Objects { disk, sound: HashSet::new() }
+        Objects { disk, sound: HashSet::new(), allowance: None }
     }
 
     /// Gives up what was staged and not published.
@@ -47,6 +49,7 @@ impl Objects {
         let id = gix::objs::compute_hash(Sha1, kind, data)
             .map_err(|cause| self.disk.write_failed(io::Error::other(cause)))?;
         if !self.holds(id, kind) {
+            self.spend(data.len() as u64)?;
             let (temporary, file) = self.disk.create_temporary()?;
             let mut encoder = encoder(&file, data.len() as u64);
             encoder
@@ -66,6 +69,9 @@ impl Objects {
         mut size: u64,
         read_failed: impl Fn(io::Error) -> Error,
     ) -> Result<ObjectId> {
+        if self.allowance.is_some_and(|left| size > left) {
+            return Err(Error::TooMuch);
+        }
         let mut is_new = false;
         // The first pass only hashes. The size goes in front of the content, so a file that turns
         // out shorter is read again; each time it is shorter still, so this ends.
@@ -92,7 +98,10 @@ impl Objects {
                     std::fs::remove_file(path).map_err(|cause| self.disk.write_failed(cause))?;
                 }
                 None if read == size && self.holds(id, Kind::Blob) => return Ok(id),
-                None => is_new = true,
+                None => {
+                    self.spend(size)?;
+                    is_new = true;
+                }
             }
             size = read;
             source.rewind().map_err(&read_failed)?;
@@ -151,6 +160,13 @@ impl Objects {
             self.sound.insert((id, kind));
         }
         is_sound
+    }
+
+    fn spend(&mut self, bytes: u64) -> Result<()> {
+        if let Some(left) = &mut self.allowance {
+            *left = left.checked_sub(bytes.max(UNCOMPRESSED_BYTES)).ok_or(Error::TooMuch)?;
+        }
+        Ok(())
     }
 
     fn add(&mut self, id: ObjectId, kind: Kind, temporary: PathBuf, file: &File) {

@@ -107,6 +107,17 @@ impl Store {
         })
     }
 
+    /// As [`Store::snapshot_with`] for the workspace, but `commit.reference` always comes to name it.
+    pub fn save(
+        &mut self,
+        selection: &dyn Selection,
+        forced: &[String],
+        commit: &NewCommit,
+    ) -> Result<CommitId, Error> {
+        self.places.commits.clear();
+        self.snapshot_with(Place::Workspace, selection, forced, commit)
+    }
+
     /// The folders that the latest snapshot saw with no file in them, which a commit cannot hold.
     pub fn bare_folders(&self) -> Vec<PathBuf> {
         self.places

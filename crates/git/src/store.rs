@@ -154,6 +154,14 @@ impl Store {
         })
     }
 
+    /// Has `work` fail with [`Error::TooMuch`] rather than store over `bytes` of new content.
+    pub fn within<T>(&mut self, bytes: u64, work: impl FnOnce(&mut Store) -> T) -> T {
+        self.objects.allowance = Some(bytes);
+        let result = work(self);
+        self.objects.allowance = None;
+        result
+    }
+
     /// Whether `commit` is still there to be read.
     pub fn holds(&self, commit: &CommitId) -> bool {
         Snapshot::read(&self.objects, commit).is_ok()

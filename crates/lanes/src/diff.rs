@@ -45,24 +45,10 @@ impl Repo {
     }
 
     fn file_diff(&self, path: &[u8], old: Option<Item>, new: Option<Item>) -> Result<String> {
-        let (a, b) = (quoted("a/", path), quoted("b/", path));
-        let mut out = format!("diff --git {a} {b}\n");
-        out += &match (old.map(Item::mode), new.map(Item::mode)) {
-            (None, Some(mode)) => format!("new file mode {mode}\n"),
-            (Some(mode), None) => format!("deleted file mode {mode}\n"),
-            (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),
-            _ => String::new(),
-        };
         let (before, after) = (self.shown(old)?, self.shown(new)?);
-        let name = |side: Option<Item>, name| if side.is_some() { name } else { "/dev/null" };
-        let (a, b) = (name(old, &a), name(new, &b));
-        if before == after {
-            return Ok(out);
-        }
-        if is_binary(&before) || is_binary(&after) {
-            return Ok(out + &format!("Binary files {a} and {b} differ\n"));
-        }
-        Ok(out + &format!("--- {a}\n+++ {b}\n") + &hunks(&before, &after))
+        let (old, new) =
+            (old.map(|it| (it.mode(), &before[..])), new.map(|it| (it.mode(), &after[..])));
+        Ok(file_diff(path, old, new))
     }
 
     fn shown(&self, item: Option<Item>) -> Result<Vec<u8>> {
@@ -73,6 +59,29 @@ impl Repo {
             }
             Some(item) => self.objects.read(item.id, Kind::Blob),
         }
+    }
+}
+
+/// One file's part of a diff. Each side is a mode and a content.
+pub fn file_diff(path: &[u8], old: Option<(&str, &[u8])>, new: Option<(&str, &[u8])>) -> String {
+    let (a, b) = (quoted("a/", path), quoted("b/", path));
+    let mut out = format!("diff --git {a} {b}\n");
+    out += &match (old, new) {
+        (None, Some((mode, _))) => format!("new file mode {mode}\n"),
+        (Some((mode, _)), None) => format!("deleted file mode {mode}\n"),
+        (Some((old, _)), Some((new, _))) if old != new => {
+            format!("old mode {old}\nnew mode {new}\n")
+        }
+        _ => String::new(),
+    };
+    let (a, before) = old.map_or(("/dev/null", &[][..]), |(_, content)| (&a, content));
+    let (b, after) = new.map_or(("/dev/null", &[][..]), |(_, content)| (&b, content));
+    if before == after {
+        out
+    } else if is_binary(before) || is_binary(after) {
+        out + &format!("Binary files {a} and {b} differ\n")
+    } else {
+        out + &format!("--- {a}\n+++ {b}\n") + &hunks(before, after)
     }
 }
 

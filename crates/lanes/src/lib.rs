@@ -36,7 +36,7 @@ mod tree;
 mod weakened;
 
 pub use commit::Committed;
-pub use diff::Diff;
+pub use diff::{Diff, file_diff};
 pub use error::{Error, Result};
 pub use landing::{Landing, Obstacle};
 pub use lane::{Captured, Kit};

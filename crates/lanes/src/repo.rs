@@ -138,6 +138,11 @@ impl Repo {
         blob.map(|blob| self.objects.read(blob.id, Kind::Blob)).transpose()
     }
 
+    /// The mode of what is at `path`, as git writes it, such as `100755`.
+    pub fn mode(&self, commit: &Oid, path: &str) -> Result<Option<&'static str>> {
+        Ok(self.objects.item(self.tree_of(commit)?, &path::tidy(path))?.map(|item| item.mode()))
+    }
+
     /// Every file, link and submodule, sorted.
     pub fn files(&self, commit: &Oid) -> Result<Vec<String>> {
         Ok(path::listed(self.objects.leaves(self.tree_of(commit)?)?.iter().map(|(path, _)| path)))
