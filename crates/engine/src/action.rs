@@ -86,6 +86,8 @@ pub enum CheckpointKind {
     Error,
     /// After an attempt that a halt cut off.
     Exit,
+    /// After one that a client skipped.
+    Skipped,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,9 @@ use lanework_workflow::Workflow;
 use serde::{Deserialize, Serialize};
 
 use crate::tasks::{Duty, ShiftMove, TaskMove};
-use crate::{Action, ActionOutcome, Checkpoint, Exceeded, NodeId, SentinelFact};
+use crate::{
+    Action, ActionOutcome, Checkpoint, Exceeded, NodeId, Order, Rewind, SentinelFact, Side,
+};
 
 /// When something happened.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +32,9 @@ pub enum Event {
     Tick,
     HaltRequested(Halt),
     SessionEnded(Ending),
+    Steered(Order),
+    /// Nothing is left to do until the next order.
+    Idled,
 
     /// `label` is the runtime id, such as `review#2`.
     StepStarted {
@@ -192,6 +197,30 @@ pub enum Event {
         node: NodeId,
         outcome: ActionOutcome,
     },
+
+    /// The files on one side of the action in flight, where no checkpoint is kept.
+    Snapshot {
+        node: NodeId,
+        side: Side,
+        commit: String,
+    },
+    /// The digest of the prompt files that the step's call has read.
+    Briefed {
+        node: NodeId,
+        digest: String,
+    },
+    /// These stale steps stand for the workflow, and the prompt files with these digests, as they are now.
+    Kept(Vec<(NodeId, Option<String>)>),
+    /// The run goes back. Nothing else happens until its files have too.
+    RolledBack(Box<Rewind>),
+    /// `beside` names those that something was in the way of.
+    FilesPutBack {
+        beside: Vec<String>,
+    },
+    /// All before this is a copy of the journal of the run `from`.
+    Forked {
+        from: String,
+    },
 }
 
 /// One runtime's time with a run.
@@ -322,4 +351,5 @@ pub enum Cancel {
     Halt,
     Budget(Exceeded),
     Sentinel,
+    Order,
 }

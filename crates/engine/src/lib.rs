@@ -9,12 +9,14 @@ mod apply;
 mod budget;
 mod decide;
 mod event;
+mod history;
 mod holds;
 mod node;
 mod scope;
 mod sentinels;
 mod settle;
 mod state;
+mod steering;
 pub mod tasks;
 
 pub use action::{
@@ -27,7 +29,9 @@ pub use decide::{Effect, decide};
 pub use event::{
     Cancel, Ending, Event, Halt, LoopEnd, Moment, Outcome, Question, Session, Verdict,
 };
+pub use history::{Cut, Deed, PutBack, Rewind, Side, Trace, Uncuttable};
 pub use node::{Asking, Attempt, Flight, Node, NodeId, NodeKind, PrivateCopy, Work};
 pub use sentinels::{SentinelAction, SentinelFact, Sentinels};
 pub use settle::{Journal, Settled, settle};
 pub use state::State;
+pub use steering::{Dismissal, Errand, Order};

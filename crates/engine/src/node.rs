@@ -58,6 +58,14 @@ pub struct Node {
     pub exceeded: Option<Exceeded>,
     pub loop_end: Option<LoopEnd>,
     pub work: Work,
+    /// A rollback took it out of the run. Its parent no longer lists it.
+    pub undone: bool,
+    /// If it is from before the run was forked, what it had cost by then.
+    pub inherited: Option<Spend>,
+    /// The digest of the prompt files that it read.
+    pub briefed: Option<String>,
+    /// Which text of the workflow it ran by.
+    pub(crate) edition: u32,
     pub(crate) shift: Option<Box<Shift>>,
     pub(crate) task: Option<Box<Task>>,
     /// What its finished calls cost, and those of all the nodes under it.
@@ -66,6 +74,8 @@ pub struct Node {
     pub(crate) live_usd: Usd,
     /// What the steps in its budget left unspent of strict shares.
     pub(crate) forfeited: Usd,
+    /// What it left of its own.
+    pub(crate) forfeit: Usd,
     pub(crate) open_children: usize,
     /// The children whose failure is not ignored.
     pub(crate) failed_children: Vec<NodeId>,
@@ -260,11 +270,16 @@ impl Node {
             exceeded: None,
             loop_end: None,
             work: Work::default(),
+            undone: false,
+            inherited: None,
+            briefed: None,
+            edition: 0,
             shift: None,
             task: None,
             settled: Spend::default(),
             live_usd: Usd::ZERO,
             forfeited: Usd::ZERO,
+            forfeit: Usd::ZERO,
             open_children: 0,
             failed_children: Vec::new(),
             obstacle: None,

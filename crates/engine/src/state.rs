@@ -5,9 +5,10 @@ use lanework_types::{Spend, Usd};
 use lanework_workflow::{Step, StepKind, Workflow};
 
 use crate::holds::Hold;
+use crate::steering::Steering;
 use crate::{
     Checkpoint, Effect, Ending, Event, Flight, Halt, Moment, Node, NodeId, NodeKind, Outcome,
-    Session, apply, decide,
+    Rewind, Session, Trace, apply, decide,
 };
 
 /// Everything that is known about a run: the fold of its events.
@@ -48,6 +49,18 @@ pub struct State {
     pub(crate) editor: Option<NodeId>,
     /// A checkpoint that the workspace is known to match.
     pub(crate) clean: Option<Checkpoint>,
+
+    /// Every text that the workflow has had, oldest first.
+    pub(crate) editions: Vec<Arc<Workflow>>,
+    pub(crate) traces: Vec<Trace>,
+    /// The trace of each action in flight that has one.
+    pub(crate) editing: BTreeMap<NodeId, usize>,
+    pub(crate) written: BTreeSet<String>,
+    pub(crate) concluded_by: Option<NodeId>,
+    pub(crate) rewinding: Option<Box<Rewind>>,
+    pub(crate) rewinds: u32,
+    pub(crate) forked_from: Option<String>,
+    pub(crate) steering: Steering,
 }
 
 impl Default for State {
@@ -81,6 +94,15 @@ impl Default for State {
             head: None,
             editor: None,
             clean: None,
+            editions: Vec::new(),
+            traces: Vec::new(),
+            editing: BTreeMap::new(),
+            written: BTreeSet::new(),
+            concluded_by: None,
+            rewinding: None,
+            rewinds: 0,
+            forked_from: None,
+            steering: Steering::default(),
         }
     }
 }
@@ -166,7 +188,7 @@ impl State {
         &self.nodes[id.0 as usize]
     }
 
-    /// Every node, in the order that they started.
+    /// Every node, in the order that they started, those that were undone included.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
     }

@@ -68,6 +68,7 @@ impl State {
             Action::Job(job) => self.begin_job(id, job)?,
             _ => {}
         }
+        self.trace_take_off(id, action);
         self.clean = None;
         Ok(())
     }
@@ -79,6 +80,7 @@ impl State {
             _ => flight.spend,
         };
         self.charge(id, spend, flight.spend.usd, Usd::ZERO);
+        self.trace_landing(id, outcome);
         if let Some(model) =
             self.node(id).work.model.clone().filter(|_| matches!(flight.action, Action::Call(_)))
         {
@@ -90,7 +92,9 @@ impl State {
                     self.head = Some(checkpoint.commit.clone());
                 }
                 self.clean = Some(checkpoint.clone());
+                self.trace_checkpoint(id, *kind, checkpoint);
             }
+            (_, ActionOutcome::Wrote { path }) => drop(self.written.insert(path.clone())),
             (Action::Seal, ActionOutcome::Sealed { .. })
             | (Action::Fork { .. }, ActionOutcome::Failed(_)) => {
                 self.node_mut(id).sharing_mut().slot.take().map(|slot| self.slots.remove(&slot));
@@ -289,7 +293,10 @@ impl Work {
                 }
                 self.last_good = Some(saved.clone());
             }
-            CheckpointKind::Completed | CheckpointKind::Error | CheckpointKind::Exit => {
+            CheckpointKind::Completed
+            | CheckpointKind::Error
+            | CheckpointKind::Exit
+            | CheckpointKind::Skipped => {
                 let attempt = self.attempt.as_deref_mut()?;
                 attempt.checkpoint = Some(saved.clone());
                 if attempt.verdict != Some(Verdict::Interrupted) {

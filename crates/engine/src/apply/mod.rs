@@ -2,8 +2,10 @@
 
 mod actions;
 mod outage;
+mod rewind;
 mod sentinels;
 mod shift;
+mod steering;
 mod task;
 mod tree;
 
@@ -29,6 +31,8 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
         Event::WorkflowLoaded(workflow) => state.load(workflow),
         Event::SessionStarted(session) => state.take_over(session),
         Event::Tick => {}
+        Event::Steered(order) => state.note_order(order),
+        Event::Idled => state.steering.pace.idle = true,
         Event::HaltRequested(halt) => state.halt = state.halt.max(Some(*halt)),
         Event::SessionEnded(ending) => {
             match ending {
@@ -76,7 +80,8 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
             asking.ok_or(Inconsistent { node: *node, problem: "has no question" })?.answer =
                 Some(answer.clone());
         }
-        Event::Concluded { done, message, .. } => {
+        Event::Concluded { node, done, message } => {
+            state.concluded_by = Some(*node);
             *(if *done { &mut state.conclusion } else { &mut state.attention }) =
                 Some(message.clone());
         }
@@ -86,8 +91,10 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
         }
         Event::Ended { node, outcome, exceeded, forfeited } => {
             state.end(*node, outcome)?;
-            state.node_mut(*node).exceeded = *exceeded;
+            let ended = state.node_mut(*node);
+            (ended.exceeded, ended.forfeit) = (*exceeded, *forfeited);
             state.note_task_end(*node)?;
+            state.use_up_orders(*node);
             if let Some(pool) = state.pool(state.node(*node)).map(|pool| pool.id) {
                 state.node_mut(pool).forfeited += *forfeited;
             }
@@ -107,7 +114,9 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
         }
         Event::AttemptStarted { node, from, afresh } => {
             state.open_mut(*node)?.begin_attempt(at, from, *afresh);
+            state.node_mut(*node).edition = state.edition();
             state.note_editor(*node);
+            state.trace_attempt(*node, from.as_ref());
         }
         Event::AttemptJudged { node, verdict } => {
             let attempt = state.attempt_mut(*node)?;
@@ -147,11 +156,32 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
         Event::Sentinel { node, id, fact } => state.note_sentinel(*node, id, fact)?,
         Event::CancelRequested { node, reason } => state.flight_mut(*node)?.cancel = Some(*reason),
         Event::ActionEnded { node, outcome } => state.land(*node, outcome)?,
+
+        Event::Snapshot { node, side, commit } => {
+            state.flight_mut(*node)?;
+            state.trace_snapshot(*node, *side, commit);
+        }
+        Event::Briefed { node, digest } => state.open_mut(*node)?.briefed = Some(digest.clone()),
+        Event::Kept(steps) => {
+            let edition = state.edition();
+            for (id, digest) in steps {
+                let unknown = Inconsistent { node: *id, problem: "is not in the run" };
+                let node = state.nodes.get_mut(id.0 as usize).ok_or(unknown)?;
+                (node.edition, node.briefed) = (edition, digest.clone());
+            }
+        }
+        Event::RolledBack(rewind) => state.rewind(rewind)?,
+        Event::FilesPutBack { .. } => state.rewinding = None,
+        Event::Forked { from } => state.become_fork(from),
     }
     Ok(())
 }
 
 impl State {
+    fn edition(&self) -> u32 {
+        self.editions.len().saturating_sub(1) as u32
+    }
+
     fn node_mut(&mut self, id: NodeId) -> &mut Node {
         &mut self.nodes[id.0 as usize]
     }

@@ -27,6 +27,7 @@ impl State {
         let bound = self.nodes.iter().filter(|node| node.bound.is_some());
         let before: Vec<_> = bound.map(|node| (node.id, bound_by(self, node.id))).collect();
         self.workflow = workflow.clone();
+        self.editions.push(workflow.clone());
         self.step_paths.clear();
         index_steps(&workflow.steps, &mut Vec::new(), &mut self.step_paths);
         self.node_mut(NodeId::RUN).bound = None;
@@ -41,6 +42,7 @@ impl State {
             self.node_mut(NodeId::RUN).started = self.now;
         }
         self.session = session.clone();
+        self.reset_pace();
         let (ending, now_ms) = (self.ending.take(), self.now.clock_ms);
         (self.halt, self.clean) = (None, None);
         for id in self.shifts.clone() {
@@ -68,16 +70,29 @@ impl State {
         self.nodes.push(Node::new(node, kind, Some(parent), label.to_owned(), self.now));
         self.open.insert(node);
         self.advance_cursor(parent);
+        // A branch that was rolled back takes its old place.
+        if self.rewinds > 0
+            && self
+                .step(self.node(parent))
+                .is_some_and(|it| matches!(it.kind, StepKind::Parallel(_)))
+        {
+            let mut branches = self.node(parent).children.clone();
+            branches.sort_by_key(|&branch| self.position(self.node(branch)));
+            self.node_mut(parent).children = branches;
+        }
         Ok(())
     }
 
     pub(super) fn end(&mut self, id: NodeId, outcome: &Outcome) -> Result<(), Inconsistent> {
-        let now = self.now;
+        let (now, edition) = (self.now, self.edition());
         let node = self.open_mut(id)?;
         if node.open_children > 0 || node.work.flight.is_some() {
             return Err(Inconsistent { node: id, problem: "ends with work still under way" });
         }
         (node.outcome, node.ended) = (Some(outcome.clone()), Some(now));
+        if node.work.attempts == 0 {
+            node.edition = edition;
+        }
         let mut unused_slot = None;
         if let Some(sharing) = node.sharing.as_mut().filter(|sharing| sharing.copy.is_none()) {
             (sharing.closing, unused_slot) = (None, sharing.slot.take());
@@ -101,7 +116,7 @@ impl State {
         }
         self.open.remove(&id);
         unused_slot.map(|slot| self.slots.remove(&slot));
-        self.note_round_of(id);
+        self.note_round_in(id, None);
         // Gathered once, since each item of a later `forEach` may read it.
         if let Some(each) = self.gather_items(self.node(id)) {
             self.node_mut(id).gave = Some(each);
@@ -144,12 +159,12 @@ impl State {
         Ok(())
     }
 
-    /// Tells each loop around a step that has ended which of its rounds that was in.
-    fn note_round_of(&mut self, id: NodeId) {
+    /// Tells each loop around a step that has ended, or `only` one, which of its rounds that was in.
+    pub(super) fn note_round_in(&mut self, id: NodeId, only: Option<NodeId>) {
         let node = self.node(id);
         let Some(step) = node.step_id().map(str::to_owned) else { return };
         let loop_of = |round: &Node| {
-            let owner = self.parent(round)?;
+            let owner = self.parent(round).filter(|owner| only.is_none_or(|it| it == owner.id))?;
             matches!(self.step(owner)?.kind, StepKind::Loop(_)).then_some((owner.id, round.id))
         };
         for (owner, round) in self.lineage(node).filter_map(loop_of).collect::<Vec<_>>() {
@@ -175,7 +190,7 @@ impl State {
         }
     }
 
-    fn rewind_cursor(&mut self, id: NodeId) {
+    pub(super) fn rewind_cursor(&mut self, id: NodeId) {
         self.node_mut(id).cursor = 0;
         self.advance_cursor(id);
     }

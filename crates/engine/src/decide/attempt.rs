@@ -28,6 +28,9 @@ const SKIP: &str = "skip";
 
 impl Plan<'_> {
     pub(super) fn advance_attempts(&mut self, node: &Node, step: &Step) {
+        if self.dismisses(node) {
+            return;
+        }
         let work = &node.work;
         let Some(attempt) = work.attempt.as_deref() else {
             return self.begin_attempt(node, step);
@@ -83,7 +86,7 @@ impl Plan<'_> {
 
     fn begin_attempt(&mut self, node: &Node, step: &Step) {
         let (state, work) = (self.state, &node.work);
-        if !self.admits_work() {
+        if !self.admits_work() || state.awaits_order() {
             return;
         }
         if let Some(exceeded) = state.exceeded(node) {
@@ -152,6 +155,7 @@ impl Plan<'_> {
         match next {
             Next::Verdict(verdict) => self.record(Event::AttemptJudged { node: node.id, verdict }),
             Next::Action(action) if action.runs_programs() && self.is_halted_hard() => {}
+            Next::Action(Action::Rig | Action::Call(_)) if self.state.awaits_order() => {}
             Next::Action(Action::Call(turn)) => self.place_call(node, attempt, turn),
             Next::Action(action) => self.start(node, action),
         }

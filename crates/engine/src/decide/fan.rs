@@ -79,7 +79,8 @@ impl<'a> Plan<'a> {
             _ if node.open_children > 0 => {}
             Some(sharing) if !sharing.unmerged.is_empty() => {
                 let mut branches = sharing.unmerged.clone();
-                branches.sort_unstable();
+                // A branch that was rolled back and has run again keeps its turn.
+                branches.sort_unstable_by_key(|&id| (self.state.position(self.state.node(id)), id));
                 self.start(node, Action::Merge { branches });
             }
             _ if self.answers_for_failure(node, Some(step)) => {}
@@ -175,9 +176,24 @@ fn overlap(step: &Step) -> Option<Overlap> {
     overlaps.then_some(if shared { Overlap::Shared } else { Overlap::Private })
 }
 
+/// Whether the children of `node` are branches, none of which comes after another.
+pub(crate) fn runs_at_once(state: &State, node: &Node) -> bool {
+    state.step(node).is_some_and(|step| match &step.kind {
+        StepKind::ForEach(each) => each.limit > 1,
+        kind => matches!(kind, StepKind::Parallel(_)),
+    })
+}
+
+/// Whether its branches write to the same files at once.
+pub(crate) fn shares_files(state: &State, node: &Node) -> bool {
+    state.step(node).is_some_and(|step| {
+        overlap(step) == Some(Overlap::Shared) && step.access() == Some(Access::Write)
+    })
+}
+
 /// Whether `node` is alone at work in a workspace that the run owns, so that its files can be
 /// checkpointed and put back.
-pub(super) fn keeps_history(state: &State, node: &Node) -> bool {
+pub(crate) fn keeps_history(state: &State, node: &Node) -> bool {
     let is_apart =
         |outer: &Node| outer.copy().is_some() || state.step(outer).and_then(overlap).is_some();
     state.workflow.native.as_ref().is_none_or(|native| {

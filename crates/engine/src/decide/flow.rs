@@ -30,7 +30,7 @@ impl<'a> Plan<'a> {
         let goes_on = early_end(state, node).is_none() && state.conclusion.is_none();
         if let Some(next) = state.sequence(node).get(node.cursor).filter(|_| goes_on) {
             let admitted = if is_run { self.admits_new_work() } else { self.admits_work() };
-            if admitted {
+            if admitted && !state.awaits_order() {
                 self.start_step(node, next);
             }
             return;
@@ -134,7 +134,12 @@ impl<'a> Plan<'a> {
 
     /// Gives up to `room` failed children their next go. True while any is still due one.
     pub(super) fn reopens(&mut self, node: &Node, room: usize) -> bool {
-        if !node.to_reopen.is_empty() && self.admits_work() && !self.awaits_retry(node) {
+        let state = self.state;
+        let is_due = |&child: &NodeId| !(state.awaits_order() && state.is_agent(state.node(child)));
+        if node.to_reopen.front().is_some_and(is_due)
+            && self.admits_work()
+            && !self.awaits_retry(node)
+        {
             node.to_reopen
                 .iter()
                 .take(room)

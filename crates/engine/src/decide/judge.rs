@@ -84,7 +84,9 @@ fn opening(state: &State, node: &Node, step: &Step) -> Next {
             Next::Action(Action::Checkpoint(CheckpointKind::RigSetup))
         }
         (_, Rig::Broken) => INTERRUPTED,
-        (_, Rig::Pending) if agent.rig.is_some() => Next::Action(Action::Rig),
+        (_, Rig::Pending) if agent.rig.is_some() && !state.omits_rig(node) => {
+            Next::Action(Action::Rig)
+        }
         (Ok(turn), _) => Next::Action(Action::Call(turn)),
     }
 }
@@ -164,7 +166,13 @@ fn opening_turn(state: &State, node: &Node, agent: &AgentStep) -> Result<Turn, F
     let Some(earlier) = earlier else { return Ok(Turn::Fresh) };
     let conversation =
         earlier.work.attempt.as_ref().and_then(|attempt| attempt.conversation.clone());
+    let has_spoken = earlier.work.attempt.as_ref().is_some_and(|it| it.has_said_something);
     let problem = match (&earlier.outcome, conversation) {
+        (Some(Outcome::Skipped { .. }), Some(conversation))
+            if has_spoken && state.workflow.native.is_none() =>
+        {
+            return Ok(Turn::Continue(conversation));
+        }
         (Some(Outcome::Done), Some(conversation)) => return Ok(Turn::Continue(conversation)),
         (Some(Outcome::Done), None) => "was stopped before it began one",
         (Some(Outcome::Skipped { .. }), _) => "was skipped",

@@ -10,6 +10,7 @@ mod pacing;
 mod parking;
 mod sentinels;
 mod small;
+mod steering;
 mod tasks;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,6 +19,7 @@ use lanework_types::{Failure, FailureKind, Usd};
 use lanework_workflow::template::TemplateError;
 use lanework_workflow::{Step, StepKind};
 
+pub(crate) use self::fan::{keeps_history, runs_at_once, shares_files};
 use crate::scope::Names;
 use crate::state::{has_attempts, has_rounds};
 use crate::tasks::Job;
@@ -214,6 +216,9 @@ impl<'a> Plan<'a> {
                     .effects
                     .push(Effect::Cancel { node: node.id, reason: Cancel::Sentinel });
             }
+            Action::Rig | Action::Call(_) if self.state.dismissal(node).is_some() => {
+                return self.effects.push(Effect::Cancel { node: node.id, reason: Cancel::Order });
+            }
             // A step that its budget cut short still hands over what it made.
             Action::Deliver { .. } => return,
             Action::Call(_) => self.state.exceeded(node),
@@ -276,6 +281,7 @@ impl<'a> Plan<'a> {
         };
         match quiet.then(ending).flatten() {
             Some(ending) => self.record(Event::SessionEnded(ending)),
+            None if quiet && state.awaits_order() && !state.is_idle() => self.record(Event::Idled),
             None => self.soft_wake_ms.into_iter().for_each(|due| self.wake_at(due)),
         }
         self.effects.extend(self.wake_ms.map(|clock_ms| Effect::WakeAt { clock_ms }));

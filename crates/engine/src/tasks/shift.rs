@@ -178,9 +178,15 @@ impl Shift {
 }
 
 impl State {
-    /// Every shift so far, with its node.
+    /// How many shifts began before the one that `node` is part of, undone or not.
+    pub fn shifts_before(&self, node: &Node) -> usize {
+        let own = self.shift(node).map(|(owner, _)| owner.id);
+        self.shifts.iter().take_while(|&&id| Some(id) != own).count()
+    }
+
+    /// Every shift that stands, with its node.
     pub fn shifts(&self) -> impl Iterator<Item = (&Node, &Shift)> {
-        let nodes = self.shifts.iter().map(|&id| self.node(id));
+        let nodes = self.shifts.iter().map(|&id| self.node(id)).filter(|node| !node.undone);
         nodes.filter_map(|node| Some((node, node.shift.as_deref()?)))
     }
 
