@@ -6,19 +6,26 @@ use std::path::{Path, PathBuf};
 
 use clap::{Arg, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use lanework_agents::Choice;
-use lanework_runtime::{Data, Error, Flags, Placement, Request, Sandbox, Surroundings};
+use lanework_runtime::{Data, Error, Flags, OnStale, Placement, Request, Sandbox, Surroundings};
 use lanework_types::Usd;
 use lanework_workflow::limits::MAX_LANES;
 use lanework_workflow::{Overrides, TaskFlags};
 
 use crate::Exit;
 use crate::commands::bundled::Bundle;
+use crate::commands::check::CheckArgs;
+use crate::commands::diff::DiffArgs;
+use crate::commands::fork::ForkArgs;
 use crate::commands::gc::GcArgs;
 use crate::commands::init::InitArgs;
 use crate::commands::lint::LintArgs;
+use crate::commands::pack::PackArgs;
 use crate::commands::plan::PlanArgs;
+use crate::commands::record::RecordArgs;
 use crate::commands::review::ReviewArgs;
+use crate::commands::rollback::RollbackArgs;
 use crate::commands::team::TeamArgs;
+use crate::commands::test::TestArgs;
 use crate::commands::work::WorkArgs;
 use crate::hankweave_form::HankweaveForm;
 
@@ -70,6 +77,18 @@ pub enum Command {
     Cost(LookArgs),
     /// List the runs started from this directory
     Runs(RunsArgs),
+    /// Put a run back to just after one of its steps, saving the present first
+    Rollback(RollbackArgs),
+    /// Start a new run from just after a step of another, in its own workspace
+    Fork(ForkArgs),
+    /// Show what a step changed, or compare two runs
+    Diff(DiffArgs),
+    /// Turn a run into a rehearsal script
+    Record(RecordArgs),
+    /// Run a folder of rehearsed cases offline, and check what they expect
+    Test(TestArgs),
+    /// Pack a workflow and its files into one .hank bundle
+    Pack(PackArgs),
     /// Write an editable copy of a bundled workflow or an example
     Init(InitArgs),
     /// Print the JSON Schema of native workflows, for editors
@@ -95,28 +114,12 @@ pub struct RunArgs {
 }
 
 #[derive(Args)]
-pub struct CheckArgs {
-    /// A workflow or a hank, or a folder that holds workflow.yaml or hank.json
-    pub workflow: PathBuf,
-    #[command(flatten)]
-    pub inputs: SetArg,
-    /// Check it as if every step used this model
-    #[arg(short, long)]
-    pub model: Option<String>,
-    /// Check it for this agent
-    #[arg(long, value_name = "AGENT", conflicts_with = "rehearse")]
-    pub agent: Option<Choice>,
-    /// Check this rehearsal script against it too
-    #[arg(long, value_name = "SCRIPT")]
-    pub rehearse: Option<PathBuf>,
-    #[command(flatten)]
-    pub output: JsonArg,
-}
-
-#[derive(Args)]
 pub struct ResumeArgs {
     #[command(flatten)]
     pub which: RunArg,
+    /// List the finished steps that edits have made stale, and start nothing
+    #[arg(long, conflicts_with_all = ["detach", "rerun_stale", "keep_stale"])]
+    pub dry_run: bool,
     #[command(flatten)]
     pub steer: SteerArgs,
 }
@@ -211,12 +214,21 @@ pub struct SteerArgs {
     /// Agree to every confirmation. It answers none of a workflow's questions
     #[arg(short, long)]
     pub yes: bool,
+    /// When resuming: go back and run again the finished steps that an edit has made stale
+    #[arg(long)]
+    rerun_stale: bool,
+    /// When resuming: let them stand, and ask no more [default without a terminal: they stand, with a note]
+    #[arg(long, conflicts_with = "rerun_stale")]
+    keep_stale: bool,
     /// Go on in the background, and outlive this terminal
     #[arg(long)]
     pub detach: bool,
     /// Marks the process that `--detach` starts, and names the file for its run's id
     #[arg(long, hide = true)]
     pub detached: Option<PathBuf>,
+    /// Only Hankweave's form of the command opens a socket.
+    #[arg(skip)]
+    pub serve: Option<crate::commands::serve::Serve>,
     #[command(flatten)]
     tasks: TaskArgs,
 }
@@ -399,6 +411,11 @@ impl AgentArgs {
 }
 
 impl SteerArgs {
+    /// What the flags say to do about stale steps, if anything.
+    pub fn on_stale(&self) -> Option<OnStale> {
+        self.rerun_stale.then_some(OnStale::Rerun).or(self.keep_stale.then_some(OnStale::Keep))
+    }
+
     pub fn flags(&self, cwd: &Path) -> Flags {
         let (flags, TaskArgs { lanes, gate, into, push, pr }) =
             (self.agent.flags(cwd), self.tasks.clone());
@@ -446,7 +463,7 @@ impl StartArgs {
             force: self.force,
             keep_workspace: self.no_wipe,
             confirmed: self.steer.yes,
-            previews: false,
+            ..Placement::default()
         };
         Ok(Request {
             workflow,

@@ -68,6 +68,11 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
         Command::Run(args) => {
             let mut request = args.start.request(around, args.workflow, args.data)?;
             request.flags.overrides.inputs.extend(args.inputs.set);
+            if args.dry.dry_run {
+                commands::source::to_inspect(around, &mut request)?;
+            } else if !commands::source::to_run(around, &mut request, &args.start.steer)? {
+                return Ok(Exit::NeedsAPerson);
+            }
             commands::run::start(around, request, &args.start.steer, &args.dry, GoAhead::Ask).await
         }
         Command::Plan(args) => commands::plan::plan(around, args).await,
@@ -86,6 +91,12 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
         Command::Cost(args) => commands::look::cost(around, &args),
         Command::Runs(args) => commands::look::runs(around, &args),
         Command::Logs(args) => commands::logs::logs(around, &args).await,
+        Command::Rollback(args) => commands::rollback::rollback(around, args).await,
+        Command::Fork(args) => commands::fork::fork(around, args).await,
+        Command::Diff(args) => commands::diff::diff(around, args).await,
+        Command::Record(args) => commands::record::record(around, args).await,
+        Command::Test(args) => commands::test::test(around, args).await,
+        Command::Pack(args) => commands::pack::pack(around, args).await,
         Command::Init(args) => commands::init::init(around, args),
         Command::Schema => Ok(commands::init::schema()),
         Command::Doctor(args) => Ok(commands::doctor::doctor(around, &args).await),

@@ -125,6 +125,26 @@ pub(crate) fn fingerprint(
     Ok(format!("{:.12x}", hasher.finalize()))
 }
 
+/// As [`fingerprint`], without the times of folders, which saving any file in them changes, or of a lone file.
+pub(crate) fn mark(
+    data: &Path,
+    leave_out: &[&Path],
+    time_limit: Duration,
+) -> Result<String, Error> {
+    let mut hasher = Sha256::new();
+    if data.is_dir() {
+        let deadline = Instant::now().checked_add(time_limit);
+        let mut scan = Scan { root: data, leave_out, deadline, lines: Vec::new() };
+        scan.folder(data, 1);
+        scan.lines.retain(|line| !line.starts_with("d:"));
+        hasher.update(scan.lines.join("\n"));
+    } else {
+        let copied = File::open(data).and_then(|mut file| io::copy(&mut file, &mut hasher));
+        copied.map_err(Error::io("read", data))?;
+    }
+    Ok(format!("{:.12x}", hasher.finalize()))
+}
+
 struct Scan<'a> {
     root: &'a Path,
     leave_out: &'a [&'a Path],

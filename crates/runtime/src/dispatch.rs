@@ -1,6 +1,7 @@
 //! The one loop that changes a run: decide, journal, act, and journal what came of it.
 
 mod sentinels;
+mod steering;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -10,17 +11,19 @@ use lanework_engine::{
     Action, ActionOutcome, Effect, Ending, Event, Halt, Journal, Moment, NodeId, Session, Settled,
     State, apply, settle,
 };
-use lanework_types::{Failure, FailureKind, Spend};
+use lanework_types::{Failure, FailureKind};
 use lanework_workflow::Workflow;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
 
+use self::steering::Given;
+pub use self::steering::Helm;
 use crate::actions::{Executor, Link};
 use crate::opening::Owned;
 use crate::tasks::{Pool, changes_team_files, write_closeout, write_team_files};
-use crate::{Entry, Error, Launch, Ownership, Record, RunDir, Status, files};
+use crate::{Entry, Error, Launch, Ownership, Record, RunDir, Status, files, losses};
 
 /// How long activity may wait to be written, observers to be refreshed and the inbox to be read.
 const BEAT: Duration = Duration::from_millis(200);
@@ -46,13 +49,15 @@ pub struct Runner {
     executor: Executor,
     session: Session,
     run: Owned,
+    orders: (mpsc::UnboundedSender<Given>, mpsc::UnboundedReceiver<Given>),
 }
 
 impl Runner {
     pub(crate) fn new(run: Owned, executor: Executor, output_dir: Option<PathBuf>) -> Runner {
         let suffix: String = (0..5).map(|_| fastrand::digit(36)).collect();
+        let new_id = format!("{}-{suffix}", jiff::Timestamp::now().as_millisecond());
         let session = Session {
-            id: format!("{}-{suffix}", jiff::Timestamp::now().as_millisecond()),
+            id: run.state.next_session().map_or(new_id, str::to_owned),
             pid: std::process::id(),
             output_dir,
             run: run.launch.run.clone(),
@@ -60,7 +65,7 @@ impl Runner {
             attended: !run.launch.flags.unattended,
             waits: false,
         };
-        Runner { executor, session, run }
+        Runner { executor, session, run, orders: mpsc::unbounded_channel() }
     }
 
     /// Has the run wait for answers when nothing else is left to do, instead of ending its session.
@@ -87,9 +92,9 @@ impl Runner {
         observers: &mut [&mut dyn Observer],
         halts: mpsc::UnboundedReceiver<Halt>,
     ) -> (Result<State, Error>, Ownership) {
-        let Runner { executor, session, run } = self;
+        let Runner { executor, session, run, orders: (_, orders) } = self;
         let (sender, reports) = mpsc::channel(BACKLOG);
-        let clock = Clock { origin: Instant::now(), origin_ms: run.state.now().clock_ms };
+        let clock = Clock::from(run.state.now().clock_ms, false);
         let mut dispatcher = Dispatcher {
             run,
             executor,
@@ -98,6 +103,7 @@ impl Runner {
             sender,
             reports,
             halts,
+            orders,
             tasks: JoinSet::new(),
             flights: HashMap::new(),
             grants: Vec::new(),
@@ -122,11 +128,17 @@ impl Runner {
 struct Clock {
     origin: Instant,
     origin_ms: u64,
+    stands: bool,
 }
 
 impl Clock {
+    fn from(origin_ms: u64, stands: bool) -> Clock {
+        Clock { origin: Instant::now(), origin_ms, stands }
+    }
+
     fn now(&self) -> Moment {
-        let clock_ms = self.origin_ms + self.origin.elapsed().as_millis() as u64;
+        let run_ms = if self.stands { 0 } else { self.origin.elapsed().as_millis() as u64 };
+        let clock_ms = self.origin_ms + run_ms;
         Moment { wall_ms: jiff::Timestamp::now().as_millisecond(), clock_ms }
     }
 
@@ -148,9 +160,10 @@ struct Dispatcher<'a, 'o> {
     sender: mpsc::Sender<Entry>,
     reports: mpsc::Receiver<Entry>,
     halts: mpsc::UnboundedReceiver<Halt>,
+    orders: mpsc::UnboundedReceiver<Given>,
     tasks: JoinSet<ActionOutcome>,
     flights: HashMap<task::Id, Flying>,
-    /// Sentinels' calls that may start once they are in the journal.
+    /// Sentinels' calls and orders, whose askers go on once they are in the journal.
     grants: Vec<oneshot::Sender<()>>,
     has_team_news: bool,
 }
@@ -193,6 +206,7 @@ impl Dispatcher<'_, '_> {
             tokio::select! {
                 biased;
                 Some(halt) = self.halts.recv() => self.halt(halt)?,
+                Some(given) = self.orders.recv() => self.obey(given)?,
                 Some(joined) = self.tasks.join_next_with_id() => self.land(joined)?,
                 _ = beat.tick() => self.beat()?,
                 () = self.clock.reaches(wake_ms) => self.record_event(Event::Tick)?,
@@ -205,32 +219,24 @@ impl Dispatcher<'_, '_> {
 
     /// Settles what the last runtime left in flight, and opens a session.
     fn take_over(&mut self, session: Session) -> Result<(), Error> {
-        for node in self.run.state.flights().map(|(node, _)| node.id).collect::<Vec<_>>() {
-            self.recover_spend(node)?;
-            self.record_event(Event::ActionEnded { node, outcome: ActionOutcome::Lost })?;
-        }
-        for node in self.run.state.open_nodes().map(|node| node.id).collect::<Vec<_>>() {
-            self.write_off_sentinel_calls(node)?;
+        let recover = |node: &_| self.executor.recover_spend(&self.run.state, node);
+        for event in losses::write_off(&self.run.state, recover) {
+            self.record_event(event)?;
         }
         std::mem::take(&mut self.run.changes)
             .into_iter()
             .try_for_each(|entry| self.record(entry))?;
         self.record_event(Event::SessionStarted(session))?;
+        while let Ok(given) = self.orders.try_recv() {
+            self.obey(given)?;
+        }
         self.read_inbox()
     }
 
-    /// Charges a call that will never give its own final figure with what its files say.
     fn recover_spend(&mut self, id: NodeId) -> Result<(), Error> {
-        let node = self.run.state.node(id);
-        let Some(flight) =
-            node.work.flight.as_ref().filter(|flight| matches!(flight.action, Action::Call(_)))
-        else {
-            return Ok(());
-        };
-        // The harness's files are not synced, so after a power cut the journal may know more.
-        let is_news = |total: &Spend| total.usd >= flight.spend.usd && *total != flight.spend;
-        let recovered = self.executor.recover_spend(&self.run.state, node).filter(is_news);
-        recovered.map_or(Ok(()), |total| self.record_event(Event::Spent { node: id, total }))
+        let state = &self.run.state;
+        let late = losses::late_spend(state.node(id), |it| self.executor.recover_spend(state, it));
+        late.map_or(Ok(()), |event| self.record_event(event))
     }
 
     fn read_inbox(&mut self) -> Result<(), Error> {
@@ -250,6 +256,9 @@ impl Dispatcher<'_, '_> {
         let written = self.write_views();
         self.commit()?;
         written?;
+        if self.run.launch.is_rehearsal() {
+            self.executor.report_progress(&self.run.state);
+        }
         for effect in effects {
             match effect {
                 Effect::Start { node, action } => self.start(node, &action),
@@ -345,6 +354,9 @@ impl Dispatcher<'_, '_> {
         if let Entry::Event(event) = &entry {
             apply(&mut self.run.state, at, event)?;
             self.has_team_news |= changes_team_files(event);
+            if self.clock.stands != self.run.state.is_idle() {
+                self.clock = Clock::from(at.clock_ms, !self.clock.stands);
+            }
         }
         let record = self.run.journal.append(at, entry)?;
         self.executor.sentinels.observe(&record, &self.run.state);

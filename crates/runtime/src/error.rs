@@ -18,6 +18,9 @@ pub enum Error {
     /// A new run with tasks was asked for with [`Placement::previews`](crate::Placement::previews).
     #[error("the run waits for a go-ahead")]
     NeedsGoAhead(Box<crate::Preview>),
+    /// Asked for with [`OnStale::Ask`](crate::OnStale::Ask) or a preview.
+    #[error("some finished steps are stale")]
+    NeedsChoice(Box<crate::Stale>),
     #[error("cannot {doing} {}: {cause}", path.display())]
     Io { doing: &'static str, path: PathBuf, cause: io::Error },
     #[error("cannot {doing} the journal {}: {cause}", path.display())]

@@ -19,6 +19,9 @@ pub struct Placement {
     pub confirmed: bool,
     /// A new run that has tasks is not begun, but described in [`Error::NeedsGoAhead`].
     pub previews: bool,
+    /// The user has not agreed to the workflow, so a check starts no program that it names.
+    pub unvetted: bool,
+    pub stale: crate::OnStale,
 }
 
 impl Placement {

@@ -1,14 +1,16 @@
 //! What a run was started with. Stored in journals.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use lanework_agents::Choice;
-use lanework_workflow::{Overrides, TaskFlags};
+use lanework_workflow::{Loaded, Overrides, TaskFlags};
 use serde::{Deserialize, Serialize};
 
-use crate::RunDir;
+use crate::execution::resolve;
+use crate::{Error, RunDir, data};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     pub run: String,
     /// Where the run was started, which is where its configuration files are looked for.
@@ -21,11 +23,59 @@ pub struct Launch {
     /// The workspace is `cwd`, rather than a folder of the run's own.
     #[serde(default)]
     pub here: bool,
+    /// A fingerprint of the data that no edit to the workflow's own files changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data_mark: Option<String>,
+    /// Only a fork has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The run that it was forked from.
+    pub run: String,
+    /// If that worked `here`, the fork has a copy of its repository, and works in this folder of it.
+    pub folder: PathBuf,
 }
 
 impl Launch {
     pub fn workspace(&self, dir: &RunDir) -> PathBuf {
-        if self.here { self.cwd.clone() } else { dir.workspace() }
+        match &self.origin {
+            Some(origin) => dir.workspace().join(&origin.folder).components().collect(),
+            None if self.here => self.cwd.clone(),
+            None => dir.workspace(),
+        }
+    }
+
+    pub(crate) fn existing_workspace(&self, dir: &RunDir) -> Result<PathBuf, Error> {
+        let workspace = self.workspace(dir);
+        if !workspace.is_dir() {
+            let problem = format!("the workspace {} is gone", workspace.display());
+            return Err(Error::refused(problem, "put it back, or begin again with --start-new"));
+        }
+        Ok(workspace)
+    }
+
+    /// As if it had been started in `folder`, to work there.
+    pub(crate) fn working_in(&self, folder: &Path) -> Launch {
+        Launch { cwd: folder.to_owned(), here: true, origin: None, ..self.clone() }
+    }
+
+    /// Takes the data's fingerprints as it is now.
+    pub(crate) fn fingerprint_data(&mut self, dir: &RunDir, loaded: &Loaded) -> Result<(), Error> {
+        if self.here {
+            return Ok(());
+        }
+        let settings = &loaded.settings;
+        let time_limit = Duration::from_millis(settings.data_hash_time_limit_ms);
+        let output_dir = settings.output_dir.as_deref().map(resolve);
+        let mut leave_out: Vec<&Path> =
+            [dir.root(), &self.workflow].into_iter().chain(output_dir.as_deref()).collect();
+        self.data_hash = data::fingerprint(&self.data, &leave_out, time_limit)?;
+        leave_out.extend(loaded.files.iter().map(PathBuf::as_path));
+        self.data_mark = Some(data::mark(&self.data, &leave_out, time_limit)?);
+        Ok(())
     }
 
     pub fn is_rehearsal(&self) -> bool {
@@ -45,6 +95,15 @@ pub struct Flags {
     pub copy_data: bool,
     pub overwrite_output: bool,
     pub anthropic_base_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<FromBundle>,
+}
+
+/// The bundle that a workflow was unpacked from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FromBundle {
+    pub path: String,
+    pub hash: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +116,11 @@ pub enum Sandbox {
 
 impl Flags {
     pub fn is_rehearsal(&self) -> bool {
-        matches!(self.agent, Some(Choice::Rehearse(_)))
+        matches!(self.agent, Some(Choice::Rehearse(_) | Choice::Replay(_)))
+    }
+
+    pub fn is_replay(&self) -> bool {
+        matches!(self.agent, Some(Choice::Replay(_)))
     }
 
     /// These flags, with the remembered ones wherever these say nothing.
@@ -89,6 +152,7 @@ impl Flags {
             copy_data: self.copy_data || remembered.copy_data,
             overwrite_output: self.overwrite_output || remembered.overwrite_output,
             anthropic_base_url: self.anthropic_base_url.or(remembered.anthropic_base_url),
+            bundle: self.bundle.or(remembered.bundle),
         }
     }
 }

@@ -8,16 +8,20 @@ mod actions;
 mod confine;
 mod data;
 mod dispatch;
+mod earlier;
 mod error;
 mod execution;
 mod files;
+mod history;
 mod home;
 mod journal;
 mod launch;
 mod lock;
+mod losses;
 mod open;
 mod opening;
 mod preflight;
+mod replay;
 mod review;
 mod run_dir;
 mod staffing;
@@ -29,16 +33,23 @@ mod tasks;
 pub use actions::sentinels::Translate;
 pub use confine::probe_sandbox;
 pub use data::Data;
-pub use dispatch::{Observer, Runner};
+pub use dispatch::{Helm, Observer, Runner};
+pub use earlier::earlier_runs;
 pub use error::Error;
 pub use execution::Placement;
 pub use files::{file_name_for, write_atomically};
+pub use history::{
+    OnStale, Patch, Point, Reason, Rollback, RolledBack, Snapshots, Stale, StaleStep,
+    changes_between, changes_of, fork, rollback,
+};
 pub use home::Home;
 pub use journal::{Entry, Reader, Record};
+pub use lanework_git::{File, FileChange, FileKind};
 pub use lanework_process::run_as_keeper_if_asked;
-pub use launch::{Flags, Launch, Sandbox};
-pub use open::{Briefing, Opened, Ownership, Request, resume, start};
+pub use launch::{Flags, FromBundle, Launch, Origin, Sandbox};
+pub use open::{Briefing, Opened, Ownership, Request, resume, resume_with, start};
 pub use preflight::{Checked, check, default_agent, probe, probe_supervision};
+pub use replay::{Replaying, replay};
 pub use review::{
     MAX_DIFF_CHARS, PanelFinding, Panelist, ReviewRequest, Reviewed, Subject, Verdict, review,
 };

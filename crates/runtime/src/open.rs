@@ -54,6 +54,7 @@ pub struct Briefing {
     /// What the `tasks` steps of a new run are about to do.
     pub shifts: Vec<PreviewedShift>,
     pub notes: Vec<String>,
+    pub settings: lanework_workflow::Settings,
 }
 
 /// Starts the run that `request` describes, or resumes it if it was started before.
@@ -73,9 +74,8 @@ pub async fn start(around: &Surroundings, mut request: Request) -> Result<Opened
         cwd: cwd.clone(),
         workflow,
         data,
-        data_hash: String::new(),
         flags: request.flags,
-        here: false,
+        ..Launch::default()
     };
     if let Some(odd) =
         [cwd, &launch.workflow, &launch.data].into_iter().find(|path| path.to_str().is_none())
@@ -99,7 +99,12 @@ pub async fn start(around: &Surroundings, mut request: Request) -> Result<Opened
         Some(dir) => chosen_card.map(|_| dir),
         None => home.runs()?.find(|(card, _)| same_request(card)).map(|(_, dir)| dir),
     };
-    let opening = Opening { around, placement: &request.placement, shown_as: &request.workflow };
+    let opening = Opening {
+        around,
+        placement: &request.placement,
+        shown_as: &request.workflow,
+        revisits: false,
+    };
     let Some(dir) = earlier else {
         let near_miss =
             unfinished_with_other_inputs(&home, &launch)?.filter(|_| !request.placement.start_new);
@@ -147,12 +152,22 @@ pub async fn resume(
     around: &Surroundings,
     card: &Card,
     dir: RunDir,
-    mut flags: Flags,
+    flags: Flags,
     confirmed: bool,
 ) -> Result<Opened, Error> {
+    resume_with(around, card, dir, flags, &Placement { confirmed, ..Placement::default() }).await
+}
+
+/// As [`resume`], with what `placement` says of confirmations and stale steps.
+pub async fn resume_with(
+    around: &Surroundings,
+    card: &Card,
+    dir: RunDir,
+    mut flags: Flags,
+    placement: &Placement,
+) -> Result<Opened, Error> {
     let shown_as = card.workflow.strip_prefix(&card.cwd).unwrap_or(&card.workflow);
-    let opening =
-        Opening { around, placement: &Placement { confirmed, ..Placement::default() }, shown_as };
+    let opening = Opening { around, placement, shown_as, revisits: true };
     let with_flags = |remembered: &Launch| {
         flags.agent = flags.agent.or_else(|| remembered.flags.agent.clone());
         Launch { flags, ..remembered.clone() }

@@ -15,6 +15,7 @@ use crate::actions::Executor;
 use crate::actions::sentinels::Sentinels;
 use crate::confine::{Confinement, Means};
 use crate::execution::{Change, resolve};
+use crate::history::{Amendment, OnStale, Stale};
 use crate::journal::Writer;
 use crate::lock::Lock;
 use crate::preflight::{Harnesses, ready_harnesses};
@@ -32,17 +33,19 @@ pub(crate) struct Opening<'a> {
     pub(crate) placement: &'a Placement,
     /// The workflow's path, for messages.
     pub(crate) shown_as: &'a Path,
+    /// The run was asked for as such, so that its stale steps are worth a question even if it is done.
+    pub(crate) revisits: bool,
 }
 
 /// What a session needs, gathered before anything is written.
-struct Prepared {
-    loaded: Loaded,
+pub(crate) struct Prepared {
+    pub(crate) loaded: Loaded,
     supervisor: Supervisor,
     harnesses: Harnesses,
     means: Means,
     readiness: Readiness,
     shifts: Vec<PreviewedShift>,
-    notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
 }
 
 impl Opening<'_> {
@@ -59,7 +62,7 @@ impl Opening<'_> {
         if self.placement.execution.is_some() {
             self.placement.allow_new(&dir, &launch, &home)?;
         }
-        launch.data_hash = fingerprint(&launch, &dir, &loaded)?;
+        launch.fingerprint_data(&dir, &loaded)?;
         let shifts = look_ahead(self.around, &launch.flags, &loaded.workflow)?;
         let mut prepared = self.prepare(&launch, loaded, Supervisor::new(&launch.run)).await?;
         if self.placement.previews && !shifts.is_empty() {
@@ -100,7 +103,7 @@ impl Opening<'_> {
         let owner = own(&dir).await?;
         let reader = Reader::folded(&dir)?;
         let remembered = reader.launch()?.clone();
-        let (state, tip) = reader.into_parts()?;
+        let (mut state, tip) = reader.into_parts()?;
         let is_hank = state.workflow().native.is_none();
         let asked = asked(&remembered);
         if asked.is_rehearsal() != remembered.is_rehearsal() {
@@ -118,13 +121,21 @@ impl Opening<'_> {
         let supervisor = Supervisor::new(&run);
         let strays = supervisor.sweep().await?;
         let flags = asked.flags.over(remembered.flags.clone());
-        let mut launch = Launch { run, flags, here: remembered.here, ..asked };
-        if state.ending() == Some(&Ending::Done) {
-            let notes = if is_hank {
+        let (here, origin) = (remembered.here, remembered.origin.clone());
+        let mut launch = Launch { run, flags, here, origin, ..asked };
+        let is_done = state.ending() == Some(&Ending::Done);
+        let stale = is_done.then(|| self.stale_since_the_end(&launch, &remembered, &dir, &state));
+        let heeded = |found| if self.revisits { self.heed(found?) } else { found };
+        let stale = stale.map(heeded).transpose()?;
+        if let Some(stale) =
+            stale.filter(|it| it.steps.is_empty() || self.placement.stale != OnStale::Rerun)
+        {
+            let mut notes = if is_hank {
                 self.asked_in_vain(&launch, &remembered, &dir, &state)
             } else {
                 Vec::new()
             };
+            notes.extend(stale.note().filter(|_| self.placement.stale != OnStale::Keep));
             return Ok(Opened::Finished {
                 ownership: Ownership { dir, _lock: owner },
                 is_hank,
@@ -140,28 +151,23 @@ impl Opening<'_> {
         }
         let loaded = self.load(&launch, Requirements::Enforce)?;
         launch.data = data::existing(&launch.cwd, &launch.data)?;
-        launch.data_hash = fingerprint(&launch, &dir, &loaded)?;
+        launch.fingerprint_data(&dir, &loaded)?;
         let change = Change {
             data: launch.data_hash != remembered.data_hash,
             workflow: loaded.workflow.digest != state.workflow().digest,
             moved_step: moved_step(&state, &loaded.workflow),
         };
-        self.placement.allow_change(&dir, &change)?;
-        if loaded.workflow.works_here() != launch.here
-            || loaded.workflow.native.is_none() != is_hank
-        {
-            let problem = "the workflow no longer has the kind of workspace that this run began in";
-            return Err(Error::refused(problem, "change it back, or begin again with --start-new"));
+        if self.placement.stale != OnStale::Preview {
+            self.placement.allow_change(&dir, &change)?;
         }
-        if !launch.workspace(&dir).is_dir() {
-            let problem = format!("the workspace {} is gone", launch.workspace(&dir).display());
-            return Err(Error::refused(problem, "put it back, or begin again with --start-new"));
-        }
+        Opening::allow_workspace(&loaded.workflow, state.workflow())?;
+        launch.existing_workspace(&dir)?;
+        let stale = self.heed(self.stale(&loaded, &launch, &remembered, &state))?;
         let mut prepared = self.prepare(&launch, loaded, supervisor).await?;
         let notes = [
             (strays > 0, "processes that the last runtime left behind were ended"),
             (
-                change.workflow,
+                change.workflow && self.placement.stale != OnStale::Rerun,
                 "the workflow has changed: finished steps stand, and the rest use the new text",
             ),
             (change.data, "the data has changed since the run was last live"),
@@ -170,7 +176,20 @@ impl Opening<'_> {
 
         let replaced = launch.data != remembered.data || (change.data && self.placement.force);
         prepared.notes.extend(data::provide(&dir, &launch, replaced)?.map(moved_data));
-        let journal = Writer::open(&dir, tip, self.around)?;
+        let mut journal = Writer::open(&dir, tip, self.around)?;
+        let mut run = Amendment {
+            around: self.around,
+            dir: &dir,
+            launch: &launch,
+            state: &mut state,
+            journal: &mut journal,
+        };
+        run.finish_rollback()?;
+        prepared.notes.extend(match self.placement.stale {
+            OnStale::Rerun => run.rerun(&stale)?,
+            OnStale::Keep => None,
+            _ => stale.note(),
+        });
         let mut changes = Vec::new();
         if launch != remembered {
             changes.push(Entry::Launch(Box::new(launch.clone())));
@@ -181,7 +200,53 @@ impl Opening<'_> {
                 prepared.loaded.workflow.clone(),
             ))));
         }
+        changes.extend(
+            stale.kept().filter(|_| self.placement.stale == OnStale::Keep).map(Entry::Event),
+        );
         self.hand_over(Owned { dir, owner, journal, state, launch, changes }, prepared)
+    }
+
+    pub(crate) fn allow_workspace(edited: &Workflow, earlier: &Workflow) -> Result<(), Error> {
+        let kind = |workflow: &Workflow| (workflow.works_here(), workflow.native.is_none());
+        if kind(edited) == kind(earlier) {
+            return Ok(());
+        }
+        let problem = "the workflow no longer has the kind of workspace that this run began in";
+        Err(Error::refused(problem, "change it back, or begin again with --start-new"))
+    }
+
+    fn stale(&self, loaded: &Loaded, is: &Launch, was: &Launch, state: &State) -> Stale {
+        let mut edited = loaded.workflow.clone();
+        // Its models are compared as they would run. If they cannot, that is reported when they are to.
+        let _ = staffing::staff(&mut edited, is.flags.agent.as_ref(), self.around);
+        Stale::find(state, &edited, was, is)
+    }
+
+    /// A finished run is finished even if its workflow no longer loads, unless it is asked to run again.
+    fn stale_since_the_end(
+        &self,
+        is: &Launch,
+        was: &Launch,
+        dir: &RunDir,
+        state: &State,
+    ) -> Result<Stale, Error> {
+        let find = || {
+            let (loaded, mut is) = (self.load(is, Requirements::Warn)?, is.clone());
+            is.fingerprint_data(dir, &loaded)?;
+            Ok(self.stale(&loaded, &is, was, state))
+        };
+        match self.placement.stale {
+            OnStale::Rerun | OnStale::Preview => find(),
+            _ => Ok(find().unwrap_or_default()),
+        }
+    }
+
+    fn heed(&self, stale: Stale) -> Result<Stale, Error> {
+        match self.placement.stale {
+            OnStale::Ask if !stale.steps.is_empty() => Err(Error::NeedsChoice(Box::new(stale))),
+            OnStale::Preview => Err(Error::NeedsChoice(Box::new(stale))),
+            _ => Ok(stale),
+        }
     }
 
     /// How a request differs from the finished run that it turned out to mean.
@@ -193,27 +258,40 @@ impl Opening<'_> {
         state: &State,
     ) -> Vec<String> {
         let loaded = self.load(asked, Requirements::Warn).ok();
-        let data_hash = loaded.as_ref().and_then(|loaded| fingerprint(asked, dir, loaded).ok());
+        let mut asked = asked.clone();
+        let data_hash = loaded.as_ref().and_then(|it| asked.fingerprint_data(dir, it).ok());
+        let data_hash = data_hash.map(|()| &asked.data_hash);
         those_that_hold([
             (
                 loaded.is_none_or(|loaded| loaded.workflow.digest != state.workflow().digest),
                 "the hank has changed since, and was not run again",
             ),
             (
-                data_hash.is_some_and(|hash| hash != finished.data_hash),
+                data_hash.is_some_and(|hash| *hash != finished.data_hash),
                 "the data has changed since, and was not worked on again",
             ),
             (asked.flags != finished.flags, "the flags that it did not have then are not applied"),
         ])
     }
 
-    fn load(&self, launch: &Launch, requirements: Requirements) -> Result<Loaded, Error> {
+    pub(crate) fn load(
+        &self,
+        launch: &Launch,
+        requirements: Requirements,
+    ) -> Result<Loaded, Error> {
         let environment = self.around.environment(&launch.cwd);
-        lanework_workflow::load(self.shown_as, &launch.flags.overrides, &environment, requirements)
-            .map_err(Error::Invalid)
+        let load = |requirements| {
+            let overrides = &launch.flags.overrides;
+            lanework_workflow::load(self.shown_as, overrides, &environment, requirements)
+                .map_err(Error::Invalid)
+        };
+        match launch.flags.is_replay() {
+            true => load(Requirements::Warn).and_then(crate::replay::disarm),
+            false => load(requirements),
+        }
     }
 
-    async fn prepare(
+    pub(crate) async fn prepare(
         &self,
         launch: &Launch,
         mut loaded: Loaded,
@@ -235,7 +313,7 @@ impl Opening<'_> {
         Ok(Prepared { loaded, supervisor, harnesses, means, readiness, shifts: Vec::new(), notes })
     }
 
-    fn hand_over(&self, run: Owned, prepared: Prepared) -> Result<Opened, Error> {
+    pub(crate) fn hand_over(&self, run: Owned, prepared: Prepared) -> Result<Opened, Error> {
         let Prepared { loaded, supervisor, harnesses, means, readiness, shifts, mut notes } =
             prepared;
         self.around.home()?.enlist(&run.launch.run, &run.dir)?;
@@ -252,8 +330,14 @@ impl Opening<'_> {
             sentinels,
         )?;
         let resumed = !run.state.session().id.is_empty();
-        let briefing =
-            Briefing { resumed, agent: readiness, warnings: loaded.warnings, shifts, notes };
+        let briefing = Briefing {
+            resumed,
+            agent: readiness,
+            warnings: loaded.warnings,
+            shifts,
+            notes,
+            settings: loaded.settings.clone(),
+        };
         Ok(Opened::Ready(
             Box::new(Runner::new(run, executor, loaded.settings.output_dir)),
             briefing,
@@ -273,7 +357,7 @@ pub(crate) struct Owned {
     pub(crate) owner: Lock,
 }
 
-async fn own(dir: &RunDir) -> Result<Lock, Error> {
+pub(crate) async fn own(dir: &RunDir) -> Result<Lock, Error> {
     Lock::take(&dir.lock_file(), OWNER_PATIENCE).await?.ok_or_else(|| {
         let problem = format!("another lanework is already running in {}", dir.root().display());
         Error::refused(
@@ -281,21 +365,6 @@ async fn own(dir: &RunDir) -> Result<Lock, Error> {
             "watch it with `lanework logs --follow`, or begin a separate run with --start-new",
         )
     })
-}
-
-fn fingerprint(launch: &Launch, dir: &RunDir, loaded: &Loaded) -> Result<String, Error> {
-    if launch.here {
-        return Ok(String::new());
-    }
-    let settings = &loaded.settings;
-    let output_dir = settings.output_dir.as_deref().map(resolve);
-    let leave_out: Vec<&Path> =
-        [dir.root(), &launch.workflow].into_iter().chain(output_dir.as_deref()).collect();
-    data::fingerprint(
-        &launch.data,
-        &leave_out,
-        Duration::from_millis(settings.data_hash_time_limit_ms),
-    )
 }
 
 /// A finished agent step that `edited` has lost sight of, when it has also gained one that may be the
@@ -316,7 +385,7 @@ fn moved_step(state: &State, edited: &Workflow) -> Option<String> {
         let path: Vec<&str> = state.lineage(node).filter_map(Node::step_id).collect();
         node.outcome == Some(Outcome::Done) && before.contains(&path) && !after.contains(&path)
     };
-    state.nodes().iter().find(is_lost).map(|node| node.label.clone())
+    state.subtree(state.root()).find(is_lost).map(|node| node.label.clone())
 }
 
 fn moved_data(backup: PathBuf) -> String {

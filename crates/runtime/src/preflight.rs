@@ -5,13 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lanework_agents::{Asks, Choice, Harness, Host, Need, Readiness};
-use lanework_engine::{Session, State};
+use lanework_engine::{Node, Session, State};
 use lanework_models::{Catalog, Model};
 use lanework_process::{Command, Event, Supervisor};
+use lanework_types::Spend;
 use lanework_workflow::{Access, AgentStep, Casting, Loaded, Requirements, Step, Workflow};
 
 use crate::confine::Means;
-use crate::{Data, Error, Flags, Request, Surroundings, data, files, home, staffing};
+use crate::{
+    Data, Error, Flags, Launch, Request, RunDir, Surroundings, data, files, home, staffing,
+};
 
 /// A workflow that loads, and whether its agent could run it here.
 pub struct Checked {
@@ -37,6 +40,10 @@ pub async fn check(
     let swaps = staffing::staff(&mut loaded.workflow, request.flags.agent.as_ref(), around)?;
     if let Some(Data::Path(path)) = &request.data {
         data::existing(&around.cwd, path)?;
+    }
+    if request.placement.unvetted {
+        let summary = "not checked, since the workflow has not been confirmed".into();
+        return Ok(Checked { loaded, agent: Some(Ok(Readiness { summary, warnings: swaps })) });
     }
     let supervisor = Supervisor::new(&home::new_run_id());
     let ready = match Means::find(request.flags.sandbox, around, &around.cwd, &supervisor).await {
@@ -97,12 +104,7 @@ pub(crate) async fn ready_harnesses(
     let (mut harnesses, mut summaries, mut warnings) =
         (Harnesses::new(), BTreeSet::new(), BTreeSet::new());
     for (named, needs) in needs {
-        let choice = match (&flags.agent, &named) {
-            (Some(choice), _) => choice.clone(),
-            (None, Some(named)) => named.parse()?,
-            (None, None) => Choice::Claude,
-        };
-        let harness = staffing::harness(&choice, host.clone())?;
+        let harness = staffing::harness(&choice(flags, &named)?, host.clone())?;
         let readiness = harness.preflight(&needs).await?;
         summaries.insert(readiness.summary);
         warnings.extend(readiness.warnings);
@@ -115,6 +117,29 @@ pub(crate) async fn ready_harnesses(
         Vec::from_iter(summaries).join("; ")
     };
     Ok((harnesses, Readiness { summary, warnings: warnings.into_iter().collect() }))
+}
+
+/// What the call that `node` had in flight at a crash cost. Its agent need not be ready to run.
+pub(crate) fn recover_spend(
+    around: &Surroundings,
+    dir: &RunDir,
+    launch: &Launch,
+    state: &State,
+    node: &Node,
+) -> Option<Spend> {
+    let Casting { model, harness } = state.casting(node)?;
+    let catalog = Catalog::new(state.workflow().models.clone());
+    let host = host(around, &launch.cwd, catalog, &Supervisor::new(&launch.run));
+    let harness = staffing::harness(&choice(&launch.flags, harness).ok()?, host).ok()?;
+    harness.recover_spend(&dir.call(node), model)
+}
+
+fn choice(flags: &Flags, named: &Option<String>) -> Result<Choice, Error> {
+    Ok(match (&flags.agent, named) {
+        (Some(choice), _) => choice.clone(),
+        (None, Some(named)) => named.parse()?,
+        (None, None) => Choice::Claude,
+    })
 }
 
 fn asks(workflow: &Workflow, agent: &AgentStep, model: &Model, live_cost: bool) -> Asks {

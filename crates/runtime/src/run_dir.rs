@@ -26,6 +26,9 @@ pub struct Card {
     pub rehearsed: bool,
     #[serde(default)]
     pub inputs: BTreeMap<String, String>,
+    /// A fork is never the run that a repeated command means.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forked_from: Option<String>,
 }
 
 impl Card {
@@ -37,6 +40,7 @@ impl Card {
             data: launch.data.clone(),
             rehearsed: launch.is_rehearsal(),
             inputs: launch.flags.overrides.inputs.clone(),
+            forked_from: launch.origin.as_ref().map(|origin| origin.run.clone()),
         }
     }
 }
@@ -75,7 +79,7 @@ impl RunDir {
 
     /// The harness's files for the call that `node` started last.
     pub fn call(&self, node: &Node) -> PathBuf {
-        self.own().join(format!("calls/{}.{}", Self::step_name(node), node.work.calls_started))
+        self.calls().join(format!("{}.{}", Self::step_name(node), node.work.calls_started))
     }
 
     /// The agent's raw output in the call that `node` started last, if it left any.
@@ -137,6 +141,15 @@ impl RunDir {
     /// All that the commands of one of a step's actions printed.
     pub(crate) fn command_log(&self, node: &Node, purpose: &str) -> PathBuf {
         self.logs().join(format!("{}.{purpose}.log", Self::step_name(node)))
+    }
+
+    pub(crate) fn calls(&self) -> PathBuf {
+        self.own().join("calls")
+    }
+
+    /// Where the archives go that the run's rollback with this number undoes.
+    pub(crate) fn undone_archives(&self, rollback: u32) -> PathBuf {
+        self.own().join(format!("undone/{rollback}"))
     }
 
     pub(crate) fn logs(&self) -> PathBuf {

@@ -37,6 +37,7 @@ pub(crate) fn harness(choice: &Choice, host: Host) -> Result<Arc<dyn Harness>, N
     match choice {
         Choice::Api => Ok(lanework_api::harness(host)),
         Choice::Acp(command) => lanework_acp::harness(command, host),
+        Choice::Replay(execution) => Ok(Arc::new(crate::replay::Replay::new(execution, host)?)),
         _ => lanework_agents::harness(choice, host),
     }
 }
@@ -47,7 +48,7 @@ pub(crate) fn staff(
     forced: Option<&Choice>,
     around: &Surroundings,
 ) -> Result<Vec<String>, Error> {
-    if matches!(forced, Some(Choice::Rehearse(_))) {
+    if matches!(forced, Some(Choice::Rehearse(_) | Choice::Replay(_))) {
         return Ok(Vec::new());
     }
     let mut machine = Machine::of(around);

@@ -22,6 +22,9 @@ pub struct Status {
     pub cwd: PathBuf,
     /// No agent ran, and the costs are the script's.
     pub rehearsed: bool,
+    /// A replay is gone once it ends, so there is no later status to tell of it.
+    #[serde(skip)]
+    pub replayed: bool,
     #[serde(flatten)]
     pub cost: Cost,
     /// By the models' names as they were written.
@@ -37,8 +40,13 @@ pub struct Status {
     /// The last word of a run that is done: its `stop` step's, or else its output named `message`.
     pub message: Option<String>,
     pub outputs: Option<serde_json::Value>,
-    /// The steps that hold no others, in the workflow's order. Their costs add up to the run's.
+    /// The steps that hold no others, in the workflow's order. Their costs and those of the
+    /// `undone` add up to the run's.
     pub steps: Vec<StepStatus>,
+    /// The steps that rollbacks took out of the run, in the order that they started.
+    pub undone: Vec<StepStatus>,
+    /// The run that this one is a fork of.
+    pub forked_from: Option<String>,
     /// Only a run with a `tasks` step has any.
     pub tasks: Vec<TaskStatus>,
     /// The account of those tasks, which is written whenever the run ends or stops.
@@ -100,6 +108,8 @@ pub struct StepStatus {
     pub attempts: u32,
     #[serde(flatten)]
     pub cost: Cost,
+    /// If it is from before the run was forked, what it cost the run that it was forked from.
+    pub inherited_cost_usd: Option<Usd>,
     pub elapsed_ms: u64,
 }
 
@@ -166,13 +176,11 @@ impl Status {
             }
         };
         let root = state.root();
-        let (mut steps, mut pending) = (Vec::new(), vec![root]);
-        while let Some(node) = pending.pop() {
-            pending.extend(node.children.iter().rev().map(|&child| state.node(child)));
-            if node.step_id().is_some() && node.children.is_empty() {
-                steps.push(StepStatus::of(state, node, run_state == RunState::Running));
-            }
-        }
+        let is_leaf = |node: &&Node| node.step_id().is_some() && node.children.is_empty();
+        let of = |node| StepStatus::of(state, node, run_state == RunState::Running);
+        let is_own =
+            |node: &&Node| node.inherited.is_none() || state.spend(node) != Spend::default();
+        let undone = state.nodes().iter().filter(|node| node.undone).filter(is_leaf).filter(is_own);
         Status {
             run: launch.run.clone(),
             state: run_state,
@@ -181,6 +189,7 @@ impl Status {
             workflow: launch.workflow.clone(),
             cwd: launch.cwd.clone(),
             rehearsed: launch.is_rehearsal(),
+            replayed: launch.flags.is_replay(),
             cost: Cost(state.spend(root)),
             cost_by_model: state.spend_by_model(),
             max_cost_usd: state.workflow().budget.max_usd,
@@ -194,7 +203,9 @@ impl Status {
                 .map(|text| text.trim_end().into()),
             outputs: state.outputs().cloned(),
             output_dir: state.session().output_dir.clone(),
-            steps,
+            steps: state.subtree(root).filter(is_leaf).map(of).collect(),
+            undone: undone.map(of).collect(),
+            forked_from: state.forked_from().map(str::to_owned),
             tasks: TaskStatus::all(state),
             closeout: state
                 .shifts()
@@ -257,6 +268,7 @@ impl StepStatus {
             task: state.task(node).map(|(_, task)| task.id.clone()),
             attempts: node.work.attempts,
             cost: Cost(state.spend(node)),
+            inherited_cost_usd: node.inherited.map(|spend| spend.usd),
             elapsed_ms: state.elapsed_ms(node),
         }
     }

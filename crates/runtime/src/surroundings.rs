@@ -38,7 +38,7 @@ impl Surroundings {
     }
 
     /// What the loader may see, for a run that began in `cwd`.
-    pub(crate) fn environment(&self, cwd: &Path) -> Environment {
+    pub fn environment(&self, cwd: &Path) -> Environment {
         let text = |(name, value): (&OsString, &OsString)| {
             Some((name.to_str()?.into(), value.to_str()?.into()))
         };

@@ -24,9 +24,9 @@ mod sentinel;
 pub mod template;
 mod wording;
 
-pub use config::{Guard, SandboxSettings};
+pub use config::{Guard, SandboxSettings, hank_settings, hankweave_keys};
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
-pub use load::{load, locate};
+pub use load::{as_written, load, locate};
 pub use model::*;
 pub use native::{TASK_FIELDS, review_schema, workflow_schema};
 pub use options::{Environment, Loaded, Overrides, Requirements, Settings, TaskFlags, overlay};

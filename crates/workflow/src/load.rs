@@ -93,7 +93,8 @@ fn read(
         return root.reject(message, "rename the file or the folders above it");
     }
     let models = Models::new(report, &config.models, config.model.as_ref());
-    let context = Context::new(&config, Folder::new(path.parent()?, given.parent()?), models);
+    let folder = Folder::new(path.parent()?, given.parent()?);
+    let context = Context::new(&config, folder.clone(), models);
     let content = match format {
         Format::Hank => hank::read(root, &context, env, requirements),
         Format::Native => native::read(root, &path, context, overrides, env, requirements),
@@ -116,8 +117,16 @@ fn read(
         workflow,
         settings: config.settings,
         required_env,
+        files: folder.named.take(),
         warnings: Diagnostics::default(),
     })
+}
+
+/// A workflow file as JSON, with nothing checked or filled in. `None` if it does not parse.
+pub fn as_written(file: &Path) -> Option<serde_json::Value> {
+    let report = Report::default();
+    let document = Document::parse(&report, "", &read_bytes(file).ok()?, Syntax::of(file))?;
+    Some(document.root(&report).to_json())
 }
 
 /// The file's bytes and its path from the root. A linked file belongs to the link's own folder.

@@ -1,6 +1,6 @@
 //! What a caller gives the loader, and what it gets back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use lanework_types::Usd;
@@ -61,6 +61,18 @@ pub struct Settings {
     pub data_hash_time_limit_ms: u64,
     #[serde(default)]
     pub sandbox: SandboxSettings,
+    /// Of the socket. Zero means any free one.
+    pub port: Option<u16>,
+    /// With `false`, a run waits for a command on its socket.
+    pub autostart: Option<bool>,
+    /// How long a client of the socket may be silent. Zero means for ever.
+    pub socket_idle_seconds: Option<u8>,
+    /// Progress has a line for each report of spend.
+    #[serde(default)]
+    pub show_costs: bool,
+    /// The event log is compressed when a session ends.
+    #[serde(default)]
+    pub diet_on_finalize: bool,
 }
 
 impl Default for Settings {
@@ -71,6 +83,11 @@ impl Default for Settings {
             anthropic_base_url: None,
             data_hash_time_limit_ms: 5000,
             sandbox: SandboxSettings::default(),
+            port: None,
+            autostart: None,
+            socket_idle_seconds: None,
+            show_costs: false,
+            diet_on_finalize: false,
         }
     }
 }
@@ -81,6 +98,8 @@ pub struct Loaded {
     pub settings: Settings,
     /// The names under `requirements.env`.
     pub required_env: Vec<String>,
+    /// The files and folders beside the workflow that it names.
+    pub files: BTreeSet<PathBuf>,
     pub warnings: Diagnostics,
 }
 

@@ -7,7 +7,7 @@ use clap::Args;
 use lanework_runtime::{Error, ReviewRequest, Reviewed, Subject, Surroundings, Verdict};
 use lanework_types::text;
 
-use super::run;
+use super::drive;
 use crate::args::AgentArgs;
 use crate::{Exit, show};
 
@@ -77,7 +77,7 @@ async fn carry_out(around: &Surroundings, args: ReviewArgs) -> Result<Reviewed, 
         .map_err(|_| Error::refused("the brief is not text", "save it as UTF-8"))?;
     let flags = args.agent.flags(&around.cwd);
     let request = ReviewRequest { base: args.base, subject, brief, models: args.model, flags };
-    lanework_runtime::review(around, request, run::halts()?).await
+    lanework_runtime::review(around, request, drive::halts()?).await
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Error> {

@@ -2,20 +2,13 @@
 
 use std::io::IsTerminal;
 
-use lanework_engine::{Ending, Halt};
-use lanework_hankweave::Mirror;
-use lanework_runtime::{
-    Error, Observer, Opened, Placement, Preview, Request, Status, Surroundings,
-};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::mpsc;
+use lanework_runtime::{Error, OnStale, Opened, Placement, Preview, Request, Surroundings};
 
-use crate::Exit;
+use super::drive::drive;
+use super::serve;
 use crate::args::{DryRunArgs, ResumeArgs, SteerArgs};
-use crate::background::{self, Awake};
-use crate::show::progress::Progress;
-use crate::show::screen::Screen;
-use crate::show::{self, briefing, preview, summary};
+use crate::show::{self, history, preview};
+use crate::{Exit, background};
 
 /// Whether a new run with tasks waits for a word from the person at the terminal.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,9 +33,13 @@ pub async fn start(
         }
         return Ok(Exit::Done);
     }
-    let open = async |confirmed, previews| {
-        let placement = Placement { confirmed, previews, ..request.placement.clone() };
-        lanework_runtime::start(around, Request { placement, ..request.clone() }).await
+    let open = async |previews| {
+        let start = async |placement: &Placement| {
+            let request = Request { placement: placement.clone(), ..request.clone() };
+            lanework_runtime::start(around, request).await
+        };
+        with_answers(around, steer, Placement { previews, ..request.placement.clone() }, start)
+            .await
     };
     let asks = can_ask(around, steer) && !steer.yes && go_ahead == GoAhead::Ask;
     if steer.detach {
@@ -52,12 +49,10 @@ pub async fn start(
         }
         return background::detach(around).await;
     }
-    let opened = match with_consent(around, steer, async |confirmed| open(confirmed, asks).await)
-        .await
-    {
+    let listener = serve::listen(steer).await?;
+    let opened = match open(asks).await {
         Err(Error::NeedsGoAhead(found)) if goes_ahead(&found, true) => {
-            let mut opened =
-                with_consent(around, steer, async |confirmed| open(confirmed, false).await).await?;
+            let mut opened = open(false).await?;
             if let Opened::Ready(_, briefing) = &mut opened {
                 briefing.shifts.clear();
             }
@@ -66,7 +61,10 @@ pub async fn start(
         Err(Error::NeedsGoAhead(_)) => return Ok(Exit::NeedsAPerson),
         opened => opened?,
     };
-    drive(around, opened, steer).await
+    match listener {
+        Some(listener) => serve::serve(around, opened, steer, listener).await,
+        None => drive(around, opened, steer).await,
+    }
 }
 
 /// Shows what the run would do, and if it `asks`, whether the user agrees.
@@ -81,114 +79,59 @@ fn goes_ahead(found: &Preview, asks: bool) -> bool {
 
 pub async fn resume(around: &Surroundings, args: ResumeArgs) -> Result<Exit, Error> {
     let (card, dir) = around.home()?.find(args.which.run.as_deref(), &around.cwd)?;
+    super::source::to_resume(around, &card.workflow)?;
     if args.steer.detach {
         return background::detach(around).await;
     }
-    let open = async |confirmed| {
-        lanework_runtime::resume(
-            around,
-            &card,
-            dir.clone(),
-            args.steer.flags(&around.cwd),
-            confirmed,
-        )
-        .await
+    let open = async |placement: &Placement| {
+        let flags = args.steer.flags(&around.cwd);
+        lanework_runtime::resume_with(around, &card, dir.clone(), flags, placement).await
     };
-    drive(around, with_consent(around, &args.steer, open).await?, &args.steer).await
+    if args.dry_run {
+        return match open(&Placement { stale: OnStale::Preview, ..Placement::default() }).await {
+            Err(Error::NeedsChoice(stale)) => {
+                show::out(&history::stale(&stale));
+                Ok(Exit::Done)
+            }
+            opened => opened.map(|_| Exit::Done),
+        };
+    }
+    let opened = with_answers(around, &args.steer, Placement::default(), open).await?;
+    drive(around, opened, &args.steer).await
 }
 
-async fn with_consent(
+/// Opens a run, asking whoever is at the terminal whatever that depends on.
+async fn with_answers(
     around: &Surroundings,
     steer: &SteerArgs,
-    open: impl AsyncFn(bool) -> Result<Opened, Error>,
+    placement: Placement,
+    open: impl AsyncFn(&Placement) -> Result<Opened, Error>,
 ) -> Result<Opened, Error> {
-    match open(steer.yes).await {
-        Err(Error::NeedsConsent { concern })
-            if can_ask(around, steer)
-                && agrees(&format!("{}. Go ahead?", show::sentence(&concern))) =>
-        {
-            open(true).await
-        }
-        opened => opened,
-    }
-}
-
-async fn drive(around: &Surroundings, opened: Opened, steer: &SteerArgs) -> Result<Exit, Error> {
-    let (mut runner, briefing) = match opened {
-        Opened::Ready(runner, briefing) => (runner, briefing),
-        Opened::Finished { ownership, is_hank, notes } => {
-            if is_hank {
-                // A kill may have come between the journal's last record and these files.
-                Mirror::open(ownership.dir())?.close()?;
+    let asks = can_ask(around, steer);
+    let unsaid = if asks && !steer.yes { OnStale::Ask } else { OnStale::Mention };
+    let stale = steer.on_stale().unwrap_or(unsaid);
+    let mut placement = Placement { confirmed: steer.yes, stale, ..placement };
+    loop {
+        match open(&placement).await {
+            Err(Error::NeedsConsent { concern })
+                if asks
+                    && !placement.confirmed
+                    && agrees(&format!("{}. Go ahead?", show::sentence(&concern))) =>
+            {
+                placement.confirmed = true
             }
-            show::out(&summary::already_finished(&Status::read(ownership.dir())?));
-            notes.iter().for_each(|note| show::note(note));
-            return Ok(Exit::Done);
+            Err(Error::NeedsChoice(stale)) => {
+                show::out(&history::stale(&stale));
+                let reruns =
+                    stale.obstacle.is_none() && agrees("Run them again, rather than keep them?");
+                placement.stale = if reruns { OnStale::Rerun } else { OnStale::Keep };
+            }
+            opened => return opened,
         }
-    };
-    let halts = halts()?;
-    show::diagnostics(&briefing.warnings);
-    let (dir, launch) = (runner.dir().clone(), runner.launch().clone());
-    if let Some(receipt) = &steer.detached {
-        background::report_detached(receipt, &launch.run)?;
     }
-    let is_long =
-        steer.detached.is_some() || runner.workflow().all_steps().any(|it| it.tasks().is_some());
-    let _awake = is_long.then(Awake::keep);
-    let mut mirror = runner.workflow().native.is_none().then(|| Mirror::open(&dir)).transpose()?;
-    runner.show_sentinels(lanework_hankweave::for_sentinels);
-    let asks = can_ask(around, steer) && !launch.flags.unattended;
-    if asks {
-        runner.wait_for_answers();
-    }
-    let screen = Screen::new(steer.headless, asks.then(|| dir.clone()));
-    let mut progress = Progress::new(briefing::Opening::new(briefing, &launch), screen);
-    let mut observers: Vec<&mut dyn Observer> = vec![&mut progress];
-    observers.extend(mirror.as_mut().map(|mirror| mirror as &mut dyn Observer));
-    let (result, ownership) = runner.run(&mut observers, halts).await;
-    let closed = mirror.map_or(Ok(()), Mirror::close);
-    drop(ownership);
-    progress.finish();
-    let state = result?;
-    show::out(&summary::ending(&Status::of(&dir, &launch, &state, false), state.ending()));
-    closed?;
-    Ok(match state.ending() {
-        Some(Ending::Done) => Exit::Done,
-        Some(Ending::Halted(Halt::Signal(signal))) => Exit::Signal(*signal),
-        Some(
-            Ending::Halted(_) | Ending::OutOfBudget(_) | Ending::Waiting | Ending::NeedsPerson(_),
-        ) => Exit::NeedsAPerson,
-        Some(Ending::Failed { .. }) | None => Exit::Failed,
-    })
 }
 
-/// SIGHUP is left alone, so that `nohup` works. Without `nohup` it is a crash like any other.
-pub(super) fn halts() -> Result<mpsc::UnboundedReceiver<Halt>, Error> {
-    let catch = |kind| {
-        signal(kind)
-            .map_err(|cause| Error::refused(format!("cannot catch signals: {cause}"), "try again"))
-    };
-    let (sender, halts) = mpsc::unbounded_channel();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let mut signals = catch(kind)?;
-        let sender = sender.clone();
-        tokio::spawn(async move {
-            while signals.recv().await.is_some()
-                && sender.send(Halt::Signal(kind.as_raw_value())).is_ok()
-            {}
-        });
-    }
-    // Agents have sessions of their own, so suspending this process would leave them spending unwatched.
-    let mut suspends = catch(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?;
-    tokio::spawn(async move {
-        while suspends.recv().await.is_some() {
-            show::note("a run cannot be suspended; Ctrl-C stops it, and it can be resumed");
-        }
-    });
-    Ok(halts)
-}
-
-fn can_ask(around: &Surroundings, steer: &SteerArgs) -> bool {
+pub fn can_ask(around: &Surroundings, steer: &SteerArgs) -> bool {
     // A background job that touched the keyboard would be suspended.
     let has_the_keyboard =
         rustix::termios::tcgetpgrp(std::io::stdin()) == Ok(rustix::process::getpgrp());
@@ -196,7 +139,7 @@ fn can_ask(around: &Surroundings, steer: &SteerArgs) -> bool {
     at_a_terminal && !steer.headless && !steer.unattended && around.var("CI").is_none()
 }
 
-fn agrees(question: &str) -> bool {
+pub fn agrees(question: &str) -> bool {
     show::out(&format!("{question} [y/N] "));
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).is_ok()

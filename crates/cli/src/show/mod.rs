@@ -1,12 +1,16 @@
 //! Everything that the command prints. Text from a workflow or an agent passes through [`safe`].
 
 pub mod briefing;
+pub mod estimate;
+pub mod history;
 pub mod narration;
 pub mod outline;
 pub mod preview;
 pub mod progress;
 pub mod screen;
 mod sentinels;
+mod steering;
+pub mod stranger;
 pub mod summary;
 pub mod table;
 mod tasks;
@@ -139,6 +143,13 @@ pub fn count(number: u64) -> String {
 /// `1 file`, `2 files`.
 pub fn plural(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few of `names`, and how many more there are.
+pub fn some_of(names: &[String]) -> String {
+    let (shown, rest) = names.split_at(names.len().min(10));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    shown.join(", ") + &more
 }
 
 pub fn local_time(at: jiff::Timestamp, format: &str) -> String {

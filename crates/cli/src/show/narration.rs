@@ -10,7 +10,7 @@ use lanework_runtime::{Entry, Record};
 use lanework_types::{Activity, text};
 use lanework_workflow::{StepKind, Until};
 
-use super::{duration, local_time, plural, quoted, sentinels, tasks};
+use super::{duration, local_time, plural, quoted, sentinels, steering, tasks};
 
 pub struct Line {
     pub node: NodeId,
@@ -45,6 +45,15 @@ pub fn narrate(record: &Record, state: &State) -> Option<Line> {
         Entry::Launch(_) => return None,
     };
     Some(Line { node, topic, weight, text, wall_ms: record.at.wall_ms })
+}
+
+/// A report of spend, which only `showCosts` asks to hear of.
+pub fn cost(record: &Record, state: &State) -> Option<Line> {
+    let Entry::Event(Event::Spent { node, total }) = &record.entry else { return None };
+    let (tokens, run) = (super::count(total.tokens.total()), state.spend(state.root()));
+    let text = format!("this call has cost {total} for {tokens} tokens, and the run {run}");
+    let wall_ms = record.at.wall_ms;
+    Some(Line { node: *node, topic: "cost", weight: Weight::Activity, text, wall_ms })
 }
 
 impl Line {
@@ -140,6 +149,12 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
             of_run("run_resumed", Weight::Detail, "resumed")
         }
         Event::SessionStarted(_) => of_run("run_started", Weight::Detail, "started"),
+        Event::RolledBack(rewind) => {
+            of_run("rolled_back", Weight::Warning, &format!("went back to {}", rewind.point()))
+        }
+        Event::Forked { from } => {
+            of_run("forked", Weight::Warning, &format!("forked here: all above is from run {from}"))
+        }
         Event::HaltRequested(halt) => of_run(
             "stopping",
             Weight::Warning,
@@ -225,6 +240,8 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
             let how = if *by_default { "took its default" } else { "was answered" };
             Some((*node, "answered", Weight::Progress, format!("{how}: {answer}")))
         }
+        Event::Steered(order) => steering::of_order(order),
+        Event::Idled => of_run("idle", Weight::Progress, "waits for a command"),
         Event::Sentinel { node, id, fact } => sentinels::of_fact(state, *node, id, fact),
         Event::Concluded { node, message, .. } => {
             Some((*node, "concluded", Weight::Detail, message.clone()))
@@ -240,7 +257,7 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
                     Weight::Warning,
                     format!("will try again in {}: {failure}", duration(*wait)),
                 )),
-                (Some(Verdict::Interrupted), _) => {
+                (Some(Verdict::Interrupted), _) if state.dismissal(state.node(*node)).is_none() => {
                     Some((*node, "interrupted", Weight::Warning, "was interrupted".into()))
                 }
                 _ => None,

@@ -27,6 +27,13 @@ pub fn status(status: &Status) -> String {
 pub fn ending(status: &Status, ending: Option<&Ending>) -> String {
     let (reason, resume) = (status.reason.as_deref().unwrap_or_default(), resume(status));
     let held = |word: &str| style(word.to_owned()).yellow().bold();
+    if status.replayed {
+        let verdict = match ending {
+            Some(Ending::Done) => "Replay done.".into(),
+            _ => format!("{} {}", held("The replay ends here."), quoted(reason, "")),
+        };
+        return format!("\n{}\n{}\n{verdict}\n", steps(status), total(status));
+    }
     let verdict = match ending {
         Some(Ending::Done) => done(status),
         Some(Ending::Failed { step, failure }) => {
@@ -187,6 +194,7 @@ pub fn cost_heading(status: &Status) -> &'static str {
 
 pub fn total(status: &Status) -> String {
     let spend = status.cost.0;
+    let undone = status.undone.iter().map(|step| step.cost.0).sum::<Spend>().usd;
     let cap = status.max_cost_usd.map(|cap| format!(" of {cap}")).unwrap_or_default();
     let remarks = [
         status.rehearsed.then(|| "rehearsed: nothing was spent".to_owned()),
@@ -194,6 +202,8 @@ pub fn total(status: &Status) -> String {
             .max_cost_usd
             .filter(|&cap| spend.usd > cap)
             .map(|_| "agents passed the cap before they could be stopped".to_owned()),
+        (!undone.is_zero()).then(|| format!("{undone} of it on steps that were rolled back")),
+        status.forked_from.as_ref().map(|parent| format!("since the fork from {parent}")),
         (!spend.estimated.is_zero()).then(|| format!("{} of it is an estimate", spend.estimated)),
         spend.unknown.then(|| "some work has no known price, or reported no usage".to_owned()),
     ];
@@ -310,6 +320,11 @@ fn row(group: &[&StepStatus], is_live: bool) -> Option<[String; 6]> {
             .as_ref()
             .map(|_| group.iter().map(|step| step.cost.0).sum::<Spend>().to_string())
             .unwrap_or_default(),
-        first.note.as_deref().map(|note| text::one_line(note, 90)).unwrap_or_default(),
+        first
+            .note
+            .as_deref()
+            .or(first.inherited_cost_usd.map(|_| "inherited"))
+            .map(|note| text::one_line(note, 90))
+            .unwrap_or_default(),
     ])
 }

@@ -16,6 +16,7 @@ use super::jobs::Briefing;
 use super::watch::Watch;
 use super::{Link, Subject, Task, Tools, misfit};
 use crate::Error;
+use crate::history::prompt_digest;
 
 /// A journal must be able to read back what it stores, and its parser stops at 128 levels.
 const MAX_RESULT_DEPTH: usize = 64;
@@ -94,7 +95,11 @@ pub(super) fn make(
     })?;
     let mut watch = Watch::new(work_dir.to_owned(), &agent.checkpointed)?;
     let opens_attempt = matches!(turn, Turn::Fresh | Turn::Continue(_));
+    let digest = opens_attempt.then(|| prompt_digest(agent)).flatten();
     Ok(Box::pin(async move {
+        if let Some(digest) = digest {
+            link.report(Event::Briefed { node: link.node, digest }).await;
+        }
         if let Some(briefing) = briefing {
             match briefing.give().await {
                 Ok(_) if matches!(call.conversation, Continue::Resume(_)) => {}

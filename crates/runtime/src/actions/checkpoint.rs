@@ -26,6 +26,7 @@ pub(super) fn take(
         CheckpointKind::Completed => "completed",
         CheckpointKind::Error => "error",
         CheckpointKind::Exit => "exit",
+        CheckpointKind::Skipped => "skipped",
     };
     let reference = match kind {
         // Kept off the branch, whose history reads as Hankweave's does.
@@ -148,7 +149,7 @@ fn rescue_commit(node: &Node, parent: Option<CommitId>, when: &str) -> NewCommit
     NewCommit { reference, parent, message: format!("The files of {} {when}\n", node.label) }
 }
 
-pub(super) fn commit_id(hex: &str) -> Result<CommitId, Error> {
+pub(crate) fn commit_id(hex: &str) -> Result<CommitId, Error> {
     hex.parse().map_err(|_| {
         Error::refused(format!("`{hex}` is not a commit"), "begin again with --start-new")
     })

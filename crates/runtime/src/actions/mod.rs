@@ -8,10 +8,12 @@ mod command;
 mod copies;
 mod deliver;
 mod jobs;
+mod progress;
 mod rig;
 mod run;
-mod selection;
+pub(crate) mod selection;
 pub(crate) mod sentinels;
+mod snapshots;
 mod watch;
 mod write;
 
@@ -21,7 +23,7 @@ use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lanework_engine::{Action, ActionOutcome, Event, Node, NodeId, State};
+use lanework_engine::{Action, ActionOutcome, Event, Node, NodeId, Side, State};
 use lanework_git::Store;
 use lanework_process::{Lingering, Supervisor};
 use lanework_types::{Activity, Failure, FailureKind, Spend};
@@ -30,8 +32,10 @@ use lanework_workflow::{AgentStep, Step};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::checkpoint::commit_id;
 use self::selection::{Outside, Watched};
 use self::sentinels::Sentinels;
+use self::snapshots::{Allowance, Camera};
 use crate::confine::Confinement;
 use crate::execution::resolve;
 use crate::preflight::Harnesses;
@@ -59,6 +63,7 @@ struct Tools {
     /// What in the workspace is ours rather than the work's.
     not_work: Outside,
     store: Mutex<Store>,
+    snapshot_allowance: Allowance,
     /// The environment of commands, before a step adds its own.
     env: BTreeMap<OsString, OsString>,
     overwrite_output: bool,
@@ -108,9 +113,7 @@ impl Executor {
             env.remove(&OsString::from(name));
         }
         let workspace = launch.workspace(dir);
-        let home = resolve(around.home()?.root());
-        let mut store = Store::open(&dir.checkpoints(), &workspace)?.with_environment(&around.env);
-        store.withhold(if dir.root().starts_with(&home) { &home } else { dir.root() });
+        let (store, not_work) = open_store(around, dir, launch)?;
         let tools = Tools {
             dir: dir.clone(),
             home: around.home()?,
@@ -118,7 +121,8 @@ impl Executor {
             supervisor,
             harnesses,
             confinement,
-            not_work: Outside::new(&workspace, launch, &[&home, dir.root()]),
+            not_work,
+            snapshot_allowance: Allowance::new(around)?,
             store: Mutex::new(store),
             workspace,
             env,
@@ -137,8 +141,15 @@ impl Executor {
         let site = copies::Site::of(&self.tools, state, state.node(link.node));
         let vigil = self.tools.confinement.vigil(state, action, site.0.as_deref());
         let task = self.task(state, action, link.clone());
+        let camera = Camera::of(&self.tools, state, state.node(link.node), action);
         async move {
+            if let Some(camera) = &camera {
+                camera.take(Side::Before, &link).await;
+            }
             let (outcome, stray) = vigil.over(async { task?.await }).await;
+            if let Some(camera) = &camera {
+                camera.take(Side::After, &link).await;
+            }
             if let Some(text) = stray {
                 link.show(Activity::Notice { text }).await;
             }
@@ -295,6 +306,18 @@ impl<'a> Subject<'a> {
             .chain(task)
             .collect())
     }
+}
+
+/// The run's checkpoints, and which of the workspace's files are the work's rather than ours.
+pub(crate) fn open_store(
+    around: &Surroundings,
+    dir: &RunDir,
+    launch: &Launch,
+) -> Result<(Store, Outside), Error> {
+    let (workspace, home) = (launch.workspace(dir), resolve(around.home()?.root()));
+    let mut store = Store::open(&dir.checkpoints(), &workspace)?.with_environment(&around.env);
+    store.withhold(if dir.root().starts_with(&home) { &home } else { dir.root() });
+    Ok((store, Outside::new(&workspace, launch, &[&home, dir.root()])))
 }
 
 /// The folder that a task, or one of its agents, works in.

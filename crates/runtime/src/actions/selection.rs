@@ -13,7 +13,7 @@ use crate::{Error, Launch};
 
 /// The files that any one of some glob lists matches, the data apart.
 #[derive(Clone, Default)]
-pub(super) struct Matching(Vec<Arc<Globs>>);
+pub(crate) struct Matching(Vec<Arc<Globs>>);
 
 impl Matching {
     pub(super) fn one(patterns: &[String]) -> Result<Matching, Error> {
@@ -37,10 +37,10 @@ impl Selection for Matching {
 
 /// The run's watched glob lists, each compiled once.
 #[derive(Default)]
-pub(super) struct Watched(Vec<Arc<Globs>>);
+pub(crate) struct Watched(Vec<Arc<Globs>>);
 
 impl Watched {
-    pub(super) fn first(&mut self, state: &State, count: usize) -> Result<Matching, Error> {
+    pub(crate) fn first(&mut self, state: &State, count: usize) -> Result<Matching, Error> {
         for patterns in state.watched().iter().skip(self.0.len()) {
             self.0.push(compile(patterns)?);
         }
@@ -50,10 +50,10 @@ impl Watched {
 
 /// Everything but some folders: the run's own, where those are in the workspace, and the data.
 #[derive(Clone)]
-pub(super) struct Outside(Vec<String>);
+pub(crate) struct Outside(Vec<String>);
 
 impl Outside {
-    pub(super) fn new(workspace: &Path, launch: &Launch, own: &[&Path]) -> Outside {
+    pub(crate) fn new(workspace: &Path, launch: &Launch, own: &[&Path]) -> Outside {
         let inside = own
             .iter()
             .filter_map(|folder| folder.strip_prefix(workspace).ok()?.to_str())
@@ -84,6 +84,19 @@ impl Selection for AllBut<'_> {
     }
 }
 
+pub(crate) struct Only<'a>(pub(crate) &'a BTreeSet<String>);
+
+impl Selection for Only<'_> {
+    fn includes(&self, file: &str) -> bool {
+        self.0.contains(file)
+    }
+
+    fn may_include_under(&self, dir: &str) -> bool {
+        let start = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+        self.0.range(start.clone()..).next().is_some_and(|file| file.starts_with(&start))
+    }
+}
+
 /// The files that two selections agree on.
 pub(super) struct Both<'a>(pub(super) &'a dyn Selection, pub(super) &'a dyn Selection);
 
@@ -98,7 +111,7 @@ impl Selection for Both<'_> {
 }
 
 /// One file, or everything in one folder.
-pub(super) struct Subtree<'a>(pub(super) &'a str);
+pub(crate) struct Subtree<'a>(pub(crate) &'a str);
 
 impl Selection for Subtree<'_> {
     fn includes(&self, file: &str) -> bool {

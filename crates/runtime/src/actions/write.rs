@@ -40,7 +40,7 @@ pub(super) fn file(tools: Arc<Tools>, subject: Subject) -> Result<Task, Error> {
 
 /// `written` as a plain path under `work_dir`, with links followed. A template may have put an
 /// agent's words in it, so it must not lead out, or into git's own files.
-fn confine(work_dir: &Path, written: &str) -> Result<String, Error> {
+pub(super) fn confine(work_dir: &Path, written: &str) -> Result<String, Error> {
     let refuse = |why: &str| {
         Error::refused(
             format!("cannot write `{written}`: {why}"),

@@ -4,8 +4,8 @@ use lanework_engine::{Event, Halt, Journal, Node, NodeId, SentinelFact, State};
 use lanework_types::Usd;
 
 use super::{Dispatcher, Runner};
-use crate::Error;
 use crate::actions::sentinels::{Permit, Translate};
+use crate::{Error, losses};
 
 impl Runner {
     /// Gives sentinels their events, without which none loads. `begin` is called for each attempt at
@@ -36,12 +36,10 @@ impl Dispatcher<'_, '_> {
 
     /// Charges their estimates for the calls of sentinels that are gone.
     pub(super) fn write_off_sentinel_calls(&mut self, node: NodeId) -> Result<(), Error> {
-        let calls = &self.run.state.node(node).work.sentinels.calls;
-        if calls.is_empty() || self.executor.sentinels.are_loaded(node) {
+        let unpaid = Vec::from_iter(losses::unpaid_sentinel_calls(self.run.state.node(node)));
+        if unpaid.is_empty() || self.executor.sentinels.are_loaded(node) {
             return Ok(());
         }
-        calls.clone().into_iter().try_for_each(|(id, (_, estimate))| {
-            self.record_event(Event::Sentinel { node, id, fact: SentinelFact::Paid(estimate) })
-        })
+        unpaid.into_iter().try_for_each(|event| self.record_event(event))
     }
 }

@@ -2,11 +2,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use lanework_engine::{Moment, State, apply};
+use lanework_engine::{Halt, Moment, State, apply};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
 
 use super::{
-    APPLICATION_ID, Entry, FORMAT_VERSION, Record, Tip, checksum, failed, head_file, inbox,
+    APPLICATION_ID, Entry, FORMAT_VERSION, Letter, Record, Tip, checksum, failed, head_file, inbox,
 };
 use crate::{Error, Launch, RunDir};
 
@@ -98,6 +98,15 @@ impl Reader {
         self.launch
             .as_ref()
             .ok_or_else(|| self.damaged("it does not say how the run was started".into()))
+    }
+
+    /// The gravest halt that has been posted since this was last asked.
+    pub fn new_halt(&mut self) -> Result<Option<Halt>, Error> {
+        let letters = inbox::read(&self.connection, self.tip.old_letters)
+            .map_err(failed("read", &self.path))?;
+        self.tip.old_letters = letters.last().map_or(self.tip.old_letters, |(id, _)| *id);
+        let halt = |(_, letter)| if let Letter::Halt(halt) = letter { Some(halt) } else { None };
+        Ok(letters.into_iter().filter_map(halt).max())
     }
 
     /// The fold, and where a writer goes on from.

@@ -101,8 +101,11 @@ impl Writer {
         let is_fact = !matches!(entry, Entry::Activity { .. });
         let checksum = is_fact.then(|| checksum(self.tip.checksum, seq, at, &body));
         self.tip = Tip { seq, checksum: checksum.unwrap_or(self.tip.checksum), ..self.tip };
-        self.is_urgent |=
-            is_fact && !matches!(entry, Entry::Event(Event::ConversationOpened { .. }));
+        self.is_urgent |= is_fact
+            && !matches!(
+                entry,
+                Entry::Event(Event::ConversationOpened { .. } | Event::Briefed { .. })
+            );
         self.pending_bytes += body.len();
         self.pending.push(Row { seq, at, body, checksum });
         Ok(Record { seq, at, entry })

@@ -18,8 +18,7 @@ impl Refs {
 
     /// For the shift that `node` is part of.
     pub(crate) fn of(state: &State, node: &Node) -> Refs {
-        let own = state.shift(node).map(|(owner, _)| owner.id);
-        let earlier = state.shifts().take_while(|(owner, _)| Some(owner.id) != own).count();
+        let earlier = state.shifts_before(node);
         let ordinal = if earlier == 0 { String::new() } else { format!("-{}", earlier + 1) };
         Refs { run: state.session().run.clone(), ordinal }
     }

@@ -65,7 +65,7 @@ fn record(state: &State, checks: &str) -> Record {
             shift.tickets.iter().zip(standings).map(|(ticket, it)| task(state, shift, ticket, it)),
         );
     }
-    let runs = state.nodes().iter().filter(|node| node.step_id() == Some(checks));
+    let runs = state.nodes().iter().filter(|node| !node.undone && node.step_id() == Some(checks));
     let gates: Vec<GateRecord> = runs.filter_map(|node| gate(state, node)).collect();
     let last = gates.last().filter(|gate| gate.failed.is_empty());
     Record {

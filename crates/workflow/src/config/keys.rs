@@ -7,12 +7,14 @@ use crate::document::{Field, Shape};
 use crate::fields::{self, budget, models};
 
 pub(super) const IGNORED_FIX: &str = "remove what only Hankweave uses, or leave it for Hankweave";
+pub(super) const NO_TELEMETRY: &str = "there is no telemetry";
+const NO_HEALTH_CHECKS: &str = "sentinels have no health checks";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Effect {
     Applied,
-    /// The value is valid, and means nothing here.
-    None,
+    /// The value is valid, and means nothing here for this reason.
+    None(&'static str),
 }
 
 /// How an environment variable writes a key's value.
@@ -72,26 +74,46 @@ const RUNTIME: &[Key] = &[
         models::declare(field, Shape::loose, &mut config.models);
         Some(Effect::Applied)
     }),
-    key("port", Kind::Number, |_, field| unused(field.whole(0..=65_535))),
-    key("autostart", Kind::Flag, unused_flag),
-    key("showCosts", Kind::Flag, unused_flag),
-    key("withoutProxy", Kind::Flag, unused_flag),
-    key("logParsingInterval", Kind::Number, |_, field| unused(field.positive_whole())),
-    key("idleTimeout", Kind::Number, |_, field| unused(field.whole(0..=255))),
+    key("port", Kind::Number, |config, field| {
+        set(&mut config.settings.port, u16::try_from(field.whole(0..=65_535)?).ok())
+    }),
+    key("autostart", Kind::Flag, |config, field| {
+        set(&mut config.settings.autostart, Some(field.flag()?))
+    }),
+    key("idleTimeout", Kind::Number, |config, field| {
+        set(&mut config.settings.socket_idle_seconds, u8::try_from(field.whole(0..=255)?).ok())
+    }),
+    key("showCosts", Kind::Flag, |config, field| {
+        set(&mut config.settings.show_costs, field.flag()?)
+    }),
+    key("dietOnFinalize", Kind::Flag, |config, field| {
+        set(&mut config.settings.diet_on_finalize, field.flag()?)
+    }),
+    key("withoutProxy", Kind::Flag, |_, field| unused(field.flag(), "there is never a proxy")),
+    key("logParsingInterval", Kind::Number, |_, field| {
+        unused(field.positive_whole(), "agents' output is read as it comes")
+    }),
     key("telemetry", Kind::FileOnly, |_, field| {
         field.members()?;
-        unused(field.peek("enabled").map_or(Some(false), Field::flag))
+        unused(field.peek("enabled").map_or(Some(false), Field::flag), NO_TELEMETRY)
     }),
-    key("dietOnFinalize", Kind::Flag, unused_flag),
-    key("journalDietThresholdBytes", Kind::Number, |_, field| unused(field.whole(0..=u32::MAX))),
-    key("noOnlineModelChecks", Kind::Flag, unused_flag),
+    key("journalDietThresholdBytes", Kind::Number, |_, field| {
+        unused(field.whole(0..=u32::MAX), "the event log is compressed whole")
+    }),
+    key("noOnlineModelChecks", Kind::Flag, |_, field| {
+        unused(field.flag(), "models are never checked online")
+    }),
 ];
 
 /// The keys inside `sentinel`.
 pub(super) const SENTINEL: &[Key] = &[
-    key("enablePersistence", Kind::Flag, unused_flag),
-    key("healthCheckGracePeriodMs", Kind::Number, |_, field| unused(field.positive_whole())),
-    key("waitForAllHealthChecks", Kind::Flag, unused_flag),
+    key("enablePersistence", Kind::Flag, |_, field| {
+        unused(field.flag(), "a sentinel's history is always kept")
+    }),
+    key("healthCheckGracePeriodMs", Kind::Number, |_, field| {
+        unused(field.positive_whole(), NO_HEALTH_CHECKS)
+    }),
+    key("waitForAllHealthChecks", Kind::Flag, |_, field| unused(field.flag(), NO_HEALTH_CHECKS)),
 ];
 
 fn set<T>(slot: &mut T, value: T) -> Option<Effect> {
@@ -99,12 +121,8 @@ fn set<T>(slot: &mut T, value: T) -> Option<Effect> {
     Some(Effect::Applied)
 }
 
-fn unused<T>(value: Option<T>) -> Option<Effect> {
-    value.map(|_| Effect::None)
-}
-
-fn unused_flag(_: &mut Config, field: Field) -> Option<Effect> {
-    unused(field.flag())
+fn unused<T>(value: Option<T>, why: &'static str) -> Option<Effect> {
+    value.map(|_| Effect::None(why))
 }
 
 fn sentinel(config: &mut Config, field: Field) -> Option<Effect> {
@@ -114,7 +132,8 @@ fn sentinel(config: &mut Config, field: Field) -> Option<Effect> {
     for key in SENTINEL {
         object.read(key.name, |field| (key.apply)(config, field));
     }
-    (field.report.error_count() == errors_before).then_some(Effect::None)
+    let why = "sentinels always keep their history, and have no health checks";
+    (field.report.error_count() == errors_before).then_some(Effect::None(why))
 }
 
 fn url(field: Field) -> Option<String> {

@@ -125,15 +125,19 @@ impl Config {
         let keys = || keys.iter().copied().flatten();
         let names: Vec<&str> = keys().map(|key| key.name).collect();
         let Some(layer) = field.object(Shape::strict(&names)) else { return };
-        let mut idle = Vec::new();
+        let (mut idle, mut reasons) = (Vec::new(), Vec::new());
         for member in layer.members() {
             let key = keys().find(|key| key.name == member.key);
-            if key.and_then(|key| (key.apply)(self, member.field)) == Some(keys::Effect::None) {
+            if let Some(keys::Effect::None(why)) =
+                key.and_then(|key| (key.apply)(self, member.field))
+            {
+                reasons.push(why);
                 idle.push(member);
             }
         }
         if let Some(first) = idle.first() {
-            let message = format!("Lanework ignores {}", all_of(idle.iter().map(|m| m.key)));
+            let names = all_of(idle.iter().map(|member| member.key));
+            let message = format!("Lanework ignores {names}: {}", reasons.join("; "));
             field.report.warn(first.key_site, message, keys::IGNORED_FIX);
         }
     }
@@ -178,6 +182,17 @@ impl Config {
     fn absolute(&self, path: &Path) -> PathBuf {
         self.cwd.join(path).components().collect()
     }
+}
+
+/// What `hankweave.json` and the variables set, before any hank is read. Their problems are for
+/// [`load`](crate::load) to report.
+pub fn hank_settings(env: &Environment) -> Settings {
+    Config::fold(&Report::default(), Format::Hank, None, &Overrides::default(), env).settings
+}
+
+/// Every key of `hankweave.json`, and of the `sentinel` in it.
+pub fn hankweave_keys() -> impl Iterator<Item = &'static str> {
+    keys::HANKWEAVE_FILE.iter().copied().flatten().chain(keys::SENTINEL).map(|key| key.name)
 }
 
 fn user_file(env: &Environment) -> Option<PathBuf> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Config;
-use super::keys::{Effect, HANKWEAVE_FILE, IGNORED_FIX, Key, Kind, SENTINEL};
+use super::keys::{Effect, HANKWEAVE_FILE, IGNORED_FIX, Key, Kind, NO_TELEMETRY, SENTINEL};
 use crate::document::{Document, Value};
 use crate::report::Report;
 use crate::wording::nearest;
@@ -17,6 +17,12 @@ pub(super) fn apply(config: &mut Config, report: &Report, vars: &BTreeMap<String
         top.chain(inner).filter(|(_, key)| key.kind != Kind::FileOnly).collect();
 
     for (name, text) in vars.iter().filter(|(_, text)| !text.is_empty()) {
+        let ignore =
+            |site, why| report.warn(site, format!("Lanework ignores `{name}`: {why}"), IGNORED_FIX);
+        if let Some(why) = asks_for_reports(name, text) {
+            ignore(report.named(name), why);
+            continue;
+        }
         let Some(suffix) = name.strip_prefix(PREFIX) else { continue };
         let site = report.named(name);
         let Some((_, key)) = known.iter().find(|(known, _)| known == suffix) else {
@@ -28,9 +34,19 @@ pub(super) fn apply(config: &mut Config, report: &Report, vars: &BTreeMap<String
             continue;
         };
         let document = Document::single(site, value(key.kind, text));
-        if (key.apply)(config, document.root(report).named(name)) == Some(Effect::None) {
-            report.warn(site, format!("Lanework ignores `{name}`"), IGNORED_FIX);
+        if let Some(Effect::None(why)) = (key.apply)(config, document.root(report).named(name)) {
+            ignore(site, why);
         }
+    }
+}
+
+/// Why a variable about what Hankweave sends elsewhere means nothing here.
+fn asks_for_reports(name: &str, text: &str) -> Option<&'static str> {
+    match name.strip_prefix("HANKWEAVE_")? {
+        // It asks for what is so already.
+        "TELEMETRY" if matches!(text, "0" | "false") => None,
+        "TELEMETRY" | "RUNTIME_TELEMETRY" | "RUNTIME_TELEMETRY_ENABLED" => Some(NO_TELEMETRY),
+        rest => rest.starts_with("TRACE_").then_some("no trace is uploaded"),
     }
 }
 

@@ -1,7 +1,10 @@
 //! Paths from a workflow to the files beside it, which may not lead out of its folder.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use crate::document::{Field, Value};
 use crate::files::ReadError;
@@ -14,6 +17,8 @@ pub(crate) struct Folder {
     root: PathBuf,
     root_as_given: PathBuf,
     base: PathBuf,
+    /// Every path that has been resolved from it.
+    pub(crate) named: Rc<RefCell<BTreeSet<PathBuf>>>,
 }
 
 /// A path that keeps to the rules. The file may not exist.
@@ -27,7 +32,12 @@ pub(crate) struct Ref<'a> {
 
 impl Folder {
     pub(crate) fn new(root: &Path, as_given: &Path) -> Folder {
-        Folder { root: root.to_owned(), root_as_given: as_given.to_owned(), base: PathBuf::new() }
+        Folder {
+            root: root.to_owned(),
+            root_as_given: as_given.to_owned(),
+            base: PathBuf::new(),
+            named: Rc::default(),
+        }
     }
 
     /// The same folder, with paths starting beside `file`.
@@ -71,6 +81,7 @@ impl Folder {
             }
         }
         let shown = self.root_as_given.join(&relative).to_string_lossy().into_owned();
+        self.named.borrow_mut().insert(self.root.join(&relative));
         Some(Ref { field, path: self.root.join(&relative), shown, relative })
     }
 }

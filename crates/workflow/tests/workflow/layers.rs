@@ -135,8 +135,7 @@ fn bad_variables_and_flags_are_named() {
     let expected = [
         "error: `HANKWEAVE_RUNTIME_AUTOSTART` must be true or false",
         "error: … (did you mean `HANKWEAVE_RUNTIME_MODEL`?) HANKWEAVE_RUNTIME_MODLE",
-        "warning: Lanework ignores `HANKWEAVE_RUNTIME_PORT`",
-        "warning: Lanework ignores `HANKWEAVE_RUNTIME_SENTINEL_ENABLE_PERSISTENCE`",
+        "warning: Lanework ignores `HANKWEAVE_RUNTIME_SENTINEL_ENABLE_PERSISTENCE`: a sentinel",
         "error: … must be a whole number from 1 to 1800",
         "error: unknown model `sonet` (did you mean `sonnet`?) --model",
         "error: `--shim-idle-timeout` must be",
