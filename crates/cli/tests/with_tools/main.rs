@@ -8,9 +8,11 @@ macro_rules! tests {
     };
 }
 
+mod bundles;
 mod claude_on_a_terminal;
 mod full_disk;
 mod github;
+mod history;
 mod native_claude;
 mod one_vendor;
 mod plan;
@@ -59,6 +61,8 @@ fn main() -> ExitCode {
             "python3, node, and the agents in target/agents but not in /usr/bin",
         ),
         ("sentinels", sentinels::TESTS, claude, "python3 and Claude Code in target/agents"),
+        ("history::on_claude", history::on_claude::TESTS, claude, "python3 and Claude Code"),
+        ("history::at_a_terminal", history::at_a_terminal::TESTS, tmux, "tmux"),
         ("questions", questions::TESTS, tmux, "tmux"),
         ("plan::on_claude", plan::on_claude::TESTS, claude, "python3 and Claude Code"),
         ("plan::at_a_terminal", plan::at_a_terminal::TESTS, tmux, "tmux"),
@@ -66,6 +70,7 @@ fn main() -> ExitCode {
         ("work::at_a_terminal", work::at_a_terminal::TESTS, tmux, "tmux"),
         ("work::signed", work::signed::TESTS, find_program("ssh-keygen").is_some(), "ssh-keygen"),
         ("work::with_lfs", work::with_lfs::TESTS, find_program("git-lfs").is_some(), "git-lfs"),
+        ("bundles", bundles::TESTS, find_program("python3").is_some(), "python3"),
         ("github", github::TESTS, github::is_available(), "gh and python3"),
         ("terminal", terminal::TESTS, tmux, "tmux"),
         (

@@ -6,6 +6,7 @@ tests! {
     progress_is_live_and_ctrl_c_stops_it,
     an_agent_cannot_drive_the_terminal,
     a_confirmation_is_asked_for,
+    a_strangers_workflow_and_a_cleanup_wait_for_a_yes,
 }
 
 const RUN: &str = "lanework hank.json data --agent exec:stub";
@@ -48,4 +49,25 @@ fn a_confirmation_is_asked_for(w: &mut World) {
     terminal.press("y Enter");
     terminal.wait_for_line(&["[exit 0]"]);
     assert_eq!(w.called(), ["a"]);
+}
+
+fn a_strangers_workflow_and_a_cleanup_wait_for_a_yes(w: &mut World) {
+    w.hank([codon("a", json!({}))]);
+    w.stub("");
+    w.commit_all();
+    let run = "lanework file://$PWD data --agent exec:stub; echo \"ran $?\"";
+    let clean = "lanework --cleanup data; echo \"cleaned $?\"";
+    for (line, question, key, ending, calls, runs) in [
+        (run, "Run it, with your permissions?", "n", "ran 3", 0, 0),
+        (run, "Run it, with your permissions?", "y", "ran 0", 1, 1),
+        (clean, "Delete its workspace", "n", "cleaned 3", 1, 1),
+        (clean, "Delete its workspace", "y", "cleaned 0", 1, 0),
+    ] {
+        let terminal = Terminal::open(w, line);
+        terminal.wait_for_line(&[question, "[y/N]"]);
+        terminal.press(&format!("{key} Enter"));
+        terminal.wait_for_line(&[ending]);
+        let listed = w.lanework("runs --json").exits(0).json();
+        assert_eq!((w.calls().len(), listed.as_array().unwrap().len()), (calls, runs));
+    }
 }

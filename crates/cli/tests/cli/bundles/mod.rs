@@ -1,0 +1,5 @@
+//! Workflows that come from elsewhere: git URLs and packed bundles.
+
+mod packing;
+mod remote;
+mod running;
