@@ -18,6 +18,8 @@ pub enum Choice {
     Acp(String),
     Exec(String),
     Rehearse(PathBuf),
+    /// What the agents of the execution in this folder did.
+    Replay(PathBuf),
 }
 
 const AVAILABLE: &str = "use `claude`, `codex`, `gemini`, `api`, `acp:COMMAND` or `exec:COMMAND`";
@@ -72,6 +74,7 @@ impl fmt::Display for Choice {
             Choice::Acp(command) => write!(f, "acp:{command}"),
             Choice::Exec(command) => write!(f, "exec:{command}"),
             Choice::Rehearse(script) => write!(f, "rehearsal of {}", script.display()),
+            Choice::Replay(execution) => write!(f, "replay of {}", execution.display()),
         }
     }
 }

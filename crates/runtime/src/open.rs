@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use lanework_agents::Readiness;
-use lanework_workflow::Diagnostics;
+use lanework_workflow::{Diagnostics, Settings};
 
 use crate::execution::resolve;
 use crate::lock::Lock;
@@ -54,7 +54,7 @@ pub struct Briefing {
     /// What the `tasks` steps of a new run are about to do.
     pub shifts: Vec<PreviewedShift>,
     pub notes: Vec<String>,
-    pub settings: lanework_workflow::Settings,
+    pub settings: Box<Settings>,
 }
 
 /// Starts the run that `request` describes, or resumes it if it was started before.

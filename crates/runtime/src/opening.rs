@@ -336,7 +336,7 @@ impl Opening<'_> {
             warnings: loaded.warnings,
             shifts,
             notes,
-            settings: loaded.settings.clone(),
+            settings: Box::new(loaded.settings.clone()),
         };
         Ok(Opened::Ready(
             Box::new(Runner::new(run, executor, loaded.settings.output_dir)),

@@ -2,6 +2,7 @@
 
 mod launch;
 mod ledger;
+mod log;
 mod parser;
 mod preflight;
 mod session;
@@ -19,6 +20,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 pub use self::launch::{tool_schema, unwrap_result};
+pub use self::log::{Take, read_claude_log};
 use self::parser::{Header, Parser};
 use self::session::Session;
 use crate::cli::events::Events;

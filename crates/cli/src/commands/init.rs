@@ -45,18 +45,8 @@ pub fn init(around: &Surroundings, args: InitArgs) -> Result<Exit, Error> {
     let bundle = named.unwrap_or(&bundled::STARTER);
     let dir = args.dir.unwrap_or_else(|| named.map_or(".", |bundle| bundle.name).into());
 
-    let mut files = editable(bundle, &around.cwd.join(&dir));
-    // What is already as it should be is left alone, so an interrupted copy can be finished.
-    files.retain(|(path, content)| !bundled::holds(path, content));
-    if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        return Err(Error::refused(
-            format!("{} already exists, so nothing was written", taken.display()),
-            format!("name another folder: lanework init {} DIR", bundle.name),
-        ));
-    }
-    for (path, content) in &files {
-        create(path, content).map_err(Error::io("write", path))?;
-    }
+    let elsewhere = format!("name another folder: lanework init {} DIR", bundle.name);
+    let written = write_new(editable(bundle, &around.cwd.join(&dir)), &elsewhere)?;
 
     let place = match dir == Path::new(".") {
         true => "the current directory".into(),
@@ -64,7 +54,7 @@ pub fn init(around: &Surroundings, args: InitArgs) -> Result<Exit, Error> {
     };
     show::out(&format!(
         "Wrote {} of `{}` in {place}.\n\nTo run it:\n  {}\n",
-        show::plural(files.len(), "file"),
+        show::plural(written, "file"),
         bundle.name,
         command(bundle, &dir)
     ));
@@ -75,6 +65,24 @@ pub fn init(around: &Surroundings, args: InitArgs) -> Result<Exit, Error> {
         ));
     }
     Ok(Exit::Done)
+}
+
+/// Writes `files` unless something else is in the way of one, and says how many were missing.
+pub fn write_new(mut files: Vec<(PathBuf, Vec<u8>)>, fix: &str) -> Result<usize, Error> {
+    // What is already as it should be is left alone, so an interrupted copy can be finished.
+    files.retain(|(path, content)| !bundled::holds(path, content));
+    let is_there = |path: &&Path| path.symlink_metadata().is_ok();
+    let in_the_way = |(path, _): &(PathBuf, _)| {
+        path.ancestors().find(is_there).filter(|it| it == path || !it.is_dir()).map(Path::to_owned)
+    };
+    if let Some(taken) = files.iter().find_map(in_the_way) {
+        let problem = format!("{} already exists, so nothing was written", taken.display());
+        return Err(Error::refused(problem, fix));
+    }
+    for (path, content) in &files {
+        create(path, content).map_err(Error::io("write", path))?;
+    }
+    Ok(files.len())
 }
 
 fn schema_text() -> String {

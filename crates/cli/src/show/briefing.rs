@@ -22,10 +22,15 @@ impl Opening {
         self.flags.is_rehearsal()
     }
 
+    pub fn shows_costs(&self) -> bool {
+        self.briefing.settings.show_costs
+    }
+
     /// `state` is that of the session's start, with any crashed call's spend recovered.
     pub fn render(&self, state: &State) -> String {
         let Briefing { resumed, agent, notes, shifts, .. } = &self.briefing;
         let verb = match (resumed, self.is_rehearsal()) {
+            _ if self.flags.is_replay() => "Replaying",
             (false, false) => "Running",
             (false, true) => "Rehearsing",
             (true, false) => "Resuming",

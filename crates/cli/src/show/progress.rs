@@ -10,7 +10,7 @@ use lanework_runtime::{Entry, Error, Observer, OpenQuestion, Record};
 use lanework_types::Activity;
 
 use super::briefing::Opening;
-use super::narration::{Line, Weight, name, narrate, tool_call};
+use super::narration::{self, Line, Weight, name, narrate, tool_call};
 use super::screen::{Screen, Update};
 use super::{duration, tasks};
 
@@ -109,7 +109,8 @@ impl Observer for Progress {
         // Where a question is put to the user, that says it already.
         let is_news =
             |line: &Line| line.weight >= least && !(line.topic == "asked" && state.session().waits);
-        if let Some(line) = narrate(record, state).filter(is_news) {
+        let cost = || narration::cost(record, state).filter(|_| self.opening.shows_costs());
+        if let Some(line) = narrate(record, state).filter(is_news).or_else(cost) {
             self.unpublished += &(line.render(state, self.opening.is_rehearsal()) + "\n");
         }
     }

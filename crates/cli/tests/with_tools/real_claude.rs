@@ -12,6 +12,7 @@ tests! {
     exhaust_with_prompt_ends_on_overflow,
     the_key_is_kept_out_of_the_runs_files,
     a_flag_chooses_where_requests_go,
+    its_run_replays_from_the_journal_and_from_its_stream,
 }
 
 /// $1 for a million input tokens, and $5 for output.
@@ -152,4 +153,18 @@ fn a_flag_chooses_where_requests_go(w: &mut World) {
     w.hank([codon("a", json!({}))]);
     w.shell(r#"lanework hank.json data --anthropic-base-url "$ANTHROPIC_BASE_URL/flag""#).exits(0);
     assert_eq!(logged(&model, "path"), ["/flag/v1/messages"]);
+}
+
+fn its_run_replays_from_the_journal_and_from_its_stream(w: &mut World) {
+    let turns = [dime("shell", "echo ran >> log"), dime("text", "Done.")];
+    let model = ScriptedModel::serve(w, json!([{ "turns": turns }]));
+    w.hank([codon("a", json!({ "model": HAIKU }))]);
+    w.lanework("hank.json data -e run").exits(0).says("$0.20");
+    // What is left is laid out as one of Hankweave's own executions is.
+    w.shell("mkdir theirs && cp -RL run/.hankweave theirs/").exits(0);
+    for execution in ["run", "theirs"] {
+        let played = w.shell(&format!("unset ANTHROPIC_API_KEY; lanework --replay {execution}"));
+        played.exits(0).says("Bash echo ran >> log").says("$0.20").says("Replay done.");
+    }
+    assert_eq!((model.requests().len(), w.workspace().read("log")), (2, "ran\n".into()));
 }
