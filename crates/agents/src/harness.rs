@@ -1,6 +1,6 @@
 //! What the runtime asks of an agent, and what it gets back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -37,6 +37,18 @@ pub trait Harness: Send + Sync {
 
     /// After a crash, the total spend of the call that used `dir`, if it left any trace of one.
     fn recover_spend(&self, dir: &Path, model: &Model) -> Option<Spend>;
+
+    /// In a rehearsal, hears how the run stands each time that it is about to act.
+    fn follow(&self, _progress: &Progress) {}
+}
+
+/// What a script can wait for, or a fault be timed by.
+#[derive(Debug, Default)]
+pub struct Progress {
+    /// The tasks that have not landed, and that need no person in order to.
+    pub tasks_to_land: BTreeSet<String>,
+    /// The runtime ids of the `run` and `write` steps in flight.
+    pub commands: Vec<String>,
 }
 
 /// A step that is going to call the harness.

@@ -18,20 +18,21 @@ mod gemini;
 mod harness;
 pub mod limit;
 mod redact;
-mod rehearsal;
+pub mod rehearsal;
 pub mod spend;
 pub mod typed;
 
 use std::sync::Arc;
 
 pub use choice::Choice;
+pub use claude::{Take, read_claude_log};
 pub use cli::line;
 pub use exec::{history, invocation::Invocation};
 pub use harness::{
-    Asks, Call, Continue, Ending, Harness, Host, Need, NotReady, Readiness, Reply, Report,
-    TRANSCRIPT_FILE,
+    Asks, Call, Continue, Ending, Harness, Host, Need, NotReady, Progress, Readiness, Reply,
+    Report, TRANSCRIPT_FILE,
 };
-pub use redact::{REDACTED, Redactor};
+pub use redact::{REDACTED, Redactor, is_credential};
 
 /// The harness for `choice`. A bad rehearsal script or `exec:` command is refused here.
 pub fn harness(choice: &Choice, host: Host) -> Result<Arc<dyn Harness>, NotReady> {
@@ -40,7 +41,7 @@ pub fn harness(choice: &Choice, host: Host) -> Result<Arc<dyn Harness>, NotReady
         Choice::Codex => Arc::new(codex::Codex { host }),
         Choice::Gemini => Arc::new(gemini::Gemini { host }),
         Choice::Exec(command) => Arc::new(exec::Exec::new(command, host)?),
-        Choice::Api | Choice::Acp(_) => {
+        Choice::Api | Choice::Acp(_) | Choice::Replay(_) => {
             return Err(NotReady::new(
                 format!("`{choice}` is not driven from this crate"),
                 "use the runtime's `harness`",

@@ -73,7 +73,8 @@ impl Redactor {
     }
 }
 
-fn is_credential(name: &str) -> bool {
+/// Whether a variable with this name is likely to hold a secret.
+pub fn is_credential(name: &str) -> bool {
     const SECRET: [&str; 9] =
         ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "PAT", "HEADERS"];
     const ABOUT_A_SECRET: [&str; 6] = ["PATH", "FILE", "DIR", "URL", "NAME", "HELPER"];

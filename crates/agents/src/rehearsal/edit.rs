@@ -1,12 +1,14 @@
 //! Making a scripted edit, and showing it as an agent's tool call.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use lanework_types::{Activity, Failure, FailureKind};
 use serde_json::json;
 
+use super::patch;
 use super::script::Edit;
 use crate::bounds;
 use crate::redact::Redactor;
@@ -21,8 +23,9 @@ impl Edit {
     }
 
     fn try_apply(&self, workspace: &Path, path: &Path) -> io::Result<()> {
-        // Deleting a link does not follow it.
-        let followed = path.ancestors().skip(usize::from(matches!(self, Edit::Delete)));
+        // Deleting or replacing a link does not follow it.
+        let spares_last = matches!(self, Edit::Delete | Edit::Link(_));
+        let followed = path.ancestors().skip(usize::from(spares_last));
         for part in followed.filter(|part| part.file_name().is_some()) {
             let found = workspace.join(part).symlink_metadata();
             if found.is_ok_and(|found| !found.is_file() && !found.is_dir()) {
@@ -31,18 +34,27 @@ impl Edit {
             }
         }
         let file = workspace.join(path);
-        let (Edit::Write(content) | Edit::Append(content)) = self else {
-            return match file.symlink_metadata() {
-                Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-                Ok(found) if found.is_dir() => fs::remove_dir_all(file),
-                _ => fs::remove_file(file),
-            };
-        };
-        fs::create_dir_all(file.parent().unwrap_or(workspace))?;
-        let append = matches!(self, Edit::Append(_));
-        let mut options = File::options();
-        options.create(true).write(true).append(append).truncate(!append);
-        options.open(file)?.write_all(content)
+        let make_folder = || fs::create_dir_all(file.parent().unwrap_or(workspace));
+        match self {
+            Edit::Delete => remove(&file),
+            Edit::Write(content) => make_folder().and_then(|()| fs::write(&file, content)),
+            Edit::Append(content) => {
+                make_folder()?;
+                File::options().create(true).append(true).open(&file)?.write_all(content)
+            }
+            Edit::Patch(diff) => {
+                fs::write(&file, patch::apply(&fs::read(&file)?, diff).map_err(io::Error::other)?)
+            }
+            Edit::Link(target) => {
+                make_folder()?;
+                remove(&file).and_then(|()| symlink(target, &file))
+            }
+            Edit::Executable(is) => {
+                let mode = fs::metadata(&file)?.permissions().mode();
+                let mode = if *is { mode | (mode & 0o444) >> 2 } else { mode & !0o111 };
+                fs::set_permissions(&file, Permissions::from_mode(mode))
+            }
+        }
     }
 
     /// The tool call that Claude Code would have made, and its result.
@@ -57,6 +69,11 @@ impl Edit {
                 ("Edit", json!({ "file_path": file, "new_string": text(content) }))
             }
             Edit::Delete => ("Edit", json!({ "file_path": file, "delete": true })),
+            Edit::Patch(diff) => {
+                ("Edit", json!({ "file_path": file, "patch": redactor.text(diff) }))
+            }
+            Edit::Link(target) => ("Edit", json!({ "file_path": file, "link": target })),
+            Edit::Executable(is) => ("Edit", json!({ "file_path": file, "executable": is })),
         };
         let output = "rehearsed";
         [
@@ -74,5 +91,15 @@ impl Edit {
                 duration_ms: 0,
             },
         ]
+    }
+}
+
+fn remove(file: &Path) -> io::Result<()> {
+    match file.symlink_metadata() {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(())
+        }
+        Ok(found) if found.is_dir() => fs::remove_dir_all(file),
+        _ => fs::remove_file(file),
     }
 }

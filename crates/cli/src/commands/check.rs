@@ -1,13 +1,40 @@
 //! `check`, and Hankweave's `--validate`.
 
+use std::path::PathBuf;
+
+use clap::Args;
 use lanework_agents::{Choice, Readiness};
+use lanework_cases::Estimate;
 use lanework_runtime::{Checked, Error, Flags, Request, Surroundings};
 use lanework_workflow::{Diagnostics, Overrides};
 use serde_json::json;
 
+use super::bundled::{self, Bundle};
 use crate::Exit;
-use crate::args::CheckArgs;
+use crate::args::{JsonArg, SetArg};
 use crate::show::{self, outline};
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// A workflow or a hank, or a folder that holds workflow.yaml or hank.json; or `plan`, `work` or `team`
+    pub workflow: PathBuf,
+    #[command(flatten)]
+    pub inputs: SetArg,
+    /// Check it as if every step used this model
+    #[arg(short, long)]
+    pub model: Option<String>,
+    /// Check it for this agent
+    #[arg(long, value_name = "AGENT", conflicts_with = "rehearse")]
+    pub agent: Option<Choice>,
+    /// Check this rehearsal script against it too
+    #[arg(long, value_name = "SCRIPT")]
+    pub rehearse: Option<PathBuf>,
+    /// Give a range for its cost, from its earlier runs
+    #[arg(long)]
+    pub estimate: bool,
+    #[command(flatten)]
+    pub output: JsonArg,
+}
 
 pub async fn check(around: &Surroundings, args: CheckArgs) -> Result<Exit, Error> {
     let flags = Flags {
@@ -19,15 +46,31 @@ pub async fn check(around: &Surroundings, args: CheckArgs) -> Result<Exit, Error
         },
         ..Flags::default()
     };
-    let request = Request { workflow: args.workflow, flags, ..Request::default() };
+    let mut request = Request { workflow: args.workflow, flags, ..Request::default() };
+    let is_meant =
+        |it: &&Bundle| request.workflow == *it.name && !around.cwd.join(it.name).exists();
+    match [&bundled::PLAN, &bundled::WORK, &bundled::TEAM].into_iter().find(is_meant) {
+        Some(bundle) => request.workflow = bundle.unpack(&around.home()?)?,
+        None => super::source::to_inspect(around, &mut request)?,
+    }
     let checked = lanework_runtime::check(around, &request, false).await;
+    let estimate = match &checked {
+        Ok(Checked { loaded, .. }) if args.estimate => {
+            Some(lanework_cases::estimate(&around.home()?, &loaded.workflow)?)
+        }
+        _ => None,
+    };
     if !args.output.json {
-        return report(checked?);
+        let exit = report(checked?)?;
+        estimate.iter().for_each(|it| show::out(&format!("\n{}", show::estimate::of(it))));
+        return Ok(exit);
     }
     match checked {
         Ok(Checked { agent: Some(Err(error)), .. }) => Err(error),
-        Ok(Checked { loaded, agent }) => Ok(as_json(&loaded.warnings, agent.and_then(Result::ok))),
-        Err(Error::Invalid(problems)) => Ok(as_json(&problems, None)),
+        Ok(Checked { loaded, agent }) => {
+            Ok(as_json(&loaded.warnings, agent.and_then(Result::ok), estimate))
+        }
+        Err(Error::Invalid(problems)) => Ok(as_json(&problems, None, None)),
         Err(error) => Err(error),
     }
 }
@@ -47,9 +90,13 @@ fn report(Checked { loaded, agent }: Checked) -> Result<Exit, Error> {
     Ok(Exit::Done)
 }
 
-fn as_json(problems: &Diagnostics, agent: Option<Readiness>) -> Exit {
+fn as_json(problems: &Diagnostics, agent: Option<Readiness>, estimate: Option<Estimate>) -> Exit {
     let ok = problems.error_count() == 0;
     let agent = agent.map(|it| json!({ "summary": it.summary, "notes": it.warnings }));
-    show::json(&json!({ "ok": ok, "problems": problems, "agent": agent }));
+    let mut found = json!({ "ok": ok, "problems": problems, "agent": agent });
+    if let Some(estimate) = estimate {
+        found["estimate"] = json!(estimate);
+    }
+    show::json(&found);
     if ok { Exit::Done } else { Exit::Failed }
 }

@@ -1,10 +1,14 @@
 //! The binary from the outside, with only `sh` and `git`.
 
 mod budgets;
+mod bundles;
+mod cases;
 mod checkpoints;
 mod damage;
 mod example;
 mod executions;
+mod hankweave_flags;
+mod history;
 mod init;
 mod inputs;
 mod kills;
@@ -17,6 +21,7 @@ mod resuming;
 mod review;
 mod rigs;
 mod settings;
+mod socket;
 mod steps;
 mod team;
 mod work;
