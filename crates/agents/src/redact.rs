@@ -86,7 +86,8 @@ pub fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
     secrets
 }
 
-fn is_credential(name: &str) -> bool {
+/// Whether a variable with this name is likely to hold a secret.
+pub fn is_credential(name: &str) -> bool {
     const WORDS: [&str; 4] = ["KEY", "PAT", "HEADERS", "AUTHORIZATION"];
     /// These also end a word, as in `PGPASSWORD`.
     const ENDINGS: [&str; 6] = ["APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE"];

@@ -17,6 +17,7 @@ use tokio::sync::mpsc;
 use super::jobs::Briefing;
 use super::watch::Watch;
 use super::{Link, Subject, Task, Tools, misfit};
+use crate::history::prompt_digest;
 use crate::{Error, variables};
 
 const GO_ON: &str = "A usage limit cut you off, and has now lifted. Go on with your task from where you were, without redoing what is done, and finish as you were asked to.";
@@ -95,7 +96,11 @@ pub(super) fn make(
     })?;
     let mut watch = Watch::new(work_dir.to_owned(), &agent.checkpointed)?;
     let opens_attempt = matches!(turn, Turn::Fresh | Turn::Continue(_));
+    let digest = opens_attempt.then(|| prompt_digest(agent)).flatten();
     Ok(Box::pin(async move {
+        if let Some(digest) = digest {
+            link.report(Event::Briefed { node: link.node, digest }).await;
+        }
         if let Some(briefing) = briefing {
             match briefing.give().await {
                 Ok(_) if matches!(call.conversation, Continue::Resume(_)) => {}
