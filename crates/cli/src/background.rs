@@ -1,51 +1,27 @@
 //! Runs that nobody is watching: outliving the terminal, and keeping the machine awake.
 
-use std::ffi::OsString;
-use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
 
-use lanework_runtime::{Error, Surroundings};
+use lanework_runtime::{Detached, Error, Surroundings};
 
 use crate::{Exit, show};
 
 /// Gives this command again in a session of its own, and waits until that has a run or has failed.
 pub async fn detach(around: &Surroundings) -> Result<Exit, Error> {
-    let home = around.home()?;
-    home.create()?;
-    let folder = home.root().join("detached");
-    fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
-    let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
-    let log = folder.join(format!("{time}-{}.log", std::process::id()));
-    let receipt = log.with_extension("run");
-    let mut marker = OsString::from("--detached=");
-    marker.push(&receipt);
-    let args = std::env::args_os().skip(1);
-    let args = args.map(|arg| if arg == "--detach" { marker.clone() } else { arg });
-    let start = || {
-        let output = File::create(&log)?;
-        let mut command = Command::new(std::env::current_exe()?);
-        command.args(args).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).spawn()
-    };
-    let mut child = start().map_err(Error::io("start a run that writes to", &log))?;
-    loop {
-        let exit = child.try_wait().map_err(Error::io("wait for the run that writes to", &log))?;
-        if let Ok(run) = fs::read_to_string(&receipt) {
-            let _ = fs::remove_file(&receipt);
+    match lanework_runtime::detach(around, &around.cwd, std::env::args_os().skip(1)).await? {
+        Detached::Running { run, log } => {
             show::out(&format!(
                 "Run {run} goes on without this terminal, and prints to {}\n  lanework logs --follow --run {run}\n  lanework status --run {run}\n  lanework stop --run {run}\n",
                 show::path(&log)
             ));
-            return Ok(Exit::Done);
+            Ok(Exit::Done)
         }
-        if let Some(exit) = exit {
-            show::err(&fs::read_to_string(&log).unwrap_or_default());
-            let _ = fs::remove_file(&log);
-            return Ok(if exit.success() { Exit::Done } else { Exit::Failed });
+        Detached::Ended { succeeded, output } => {
+            show::err(&output);
+            Ok(if succeeded { Exit::Done } else { Exit::Failed })
         }
-        tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }
 

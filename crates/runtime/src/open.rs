@@ -23,6 +23,7 @@ pub struct Request {
     pub placement: Placement,
 }
 
+#[allow(clippy::large_enum_variant, reason = "there is one for each session")]
 pub enum Opened {
     Ready(Box<Runner>, Briefing),
     /// The run has nothing left to do.
