@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use lanework_engine::State;
+use lanework_engine::{NodeId, State};
 use lanework_git::{CommitId, FileChange, Viewer};
 use lanework_lanes::Repo;
 use lanework_runtime::{Cost, Error, Launch, Reader, RunDir, Surroundings};
@@ -99,7 +99,13 @@ impl Run<'_> {
 
     fn spend(&self) -> Spend {
         let nodes = BTreeSet::from_iter(self.takes().map(|(_, take)| take.node));
-        nodes.into_iter().map(|id| self.state.spend(self.state.node(id))).sum()
+        nodes.into_iter().map(|id| self.spend_of(id)).sum()
+    }
+
+    /// A fork's replay makes its parent's calls too, so what those cost counts.
+    fn spend_of(&self, id: NodeId) -> Spend {
+        let node = self.state.node(id);
+        self.state.spend(node) + node.inherited.unwrap_or_default()
     }
 
     fn viewer(&self) -> Result<&Viewer, Error> {

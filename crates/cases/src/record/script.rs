@@ -145,7 +145,7 @@ fn spends(run: &Run) -> HashMap<usize, Spend> {
         spends.insert(index, take.spend);
     }
     for (node, (last, sum)) in by_node {
-        let whole = run.state.spend(run.state.node(node));
+        let whole = run.spend_of(node);
         *spends.entry(last).or_default() += Spend {
             unknown: whole.unknown && !sum.unknown,
             tokens: whole.tokens.since(sum.tokens),
