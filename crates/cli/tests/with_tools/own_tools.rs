@@ -56,6 +56,8 @@ fn a_server_is_given_a_key_that_is_never_stored(w: &mut World) {
             mcp:
               m: { command: sh, args: [-c, printenv M_KEY > seen], env: { M_KEY: "is ${GH_TOKEN}" } }"#,
     );
+    // Snapshots keep the workspace's files as they are, but for those that git ignores.
+    w.project.write(".gitignore", "seen\n");
     w.lanework("run .").exits(1).says("the MCP server `m` needs GH_TOKEN; export it and resume");
     w.lanework("resume").env("GH_TOKEN", "dummy-0123456789").exits(0);
     assert_eq!(w.project.read("seen"), "is dummy-0123456789\n");
