@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use lanework_process::Supervisor;
 
-use crate::{Card, Error, Home, Ownership, Request, RunDir, Surroundings, files};
+use crate::execution::resolve;
+use crate::{Card, Data, Error, Home, Ownership, Request, RunDir, Surroundings, files};
 
 /// The run in the request's execution folder, or else those that were started from here on its
 /// data, newest first and whatever their workflow. Forks are left out.
@@ -18,7 +19,12 @@ pub fn earlier_runs(
     if let Some(dir) = request.placement.dir(cwd) {
         return Ok(Vec::from_iter(dir.card().map(|card| (card, dir))));
     }
-    let data = request.data.as_ref().map_or(Ok(cwd.clone()), |data| data.locate(cwd, &home))?;
+    let data = match &request.data {
+        None => cwd.clone(),
+        // A run may outlast its data.
+        Some(Data::Path(path)) => resolve(&cwd.join(path)),
+        Some(text) => text.locate(cwd, &home)?,
+    };
     let fits = |card: &Card| card.cwd == *cwd && card.data == data && card.forked_from.is_none();
     Ok(home.runs()?.filter(|(card, _)| fits(card)).collect())
 }

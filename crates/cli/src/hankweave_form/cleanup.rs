@@ -8,7 +8,8 @@ use crate::commands::run::{agrees, can_ask};
 use crate::commands::source;
 use crate::show::{self, summary};
 
-/// Unless the hank `is_named`, any hank's execution on the same data matches.
+/// Unless the hank `is_named`, any hank's execution on the same data matches. A command that
+/// rehearses never means a run that was paid for.
 pub async fn remove_latest(
     around: &Surroundings,
     mut request: Request,
@@ -16,9 +17,8 @@ pub async fn remove_latest(
     steer: &SteerArgs,
 ) -> Result<Exit, Error> {
     let chosen = request.placement.execution.clone();
-    let by_hank = is_named && chosen.is_none();
     let remote = source::remote(around, &request)?;
-    if by_hank && remote.is_none() {
+    if is_named && remote.is_none() {
         source::to_inspect(around, &mut request)?;
     }
     let runs_it = |card: &Card| match &remote {
@@ -26,13 +26,20 @@ pub async fn remove_latest(
         None => super::is_run_of(card, around, &request),
     };
     let mut runs = lanework_runtime::earlier_runs(around, &request)?.into_iter();
-    let Some((card, dir)) = runs.find(|(card, dir)| (!by_hank || runs_it(card)) && is_hank(dir))
-    else {
+    let fits = |card: &Card| {
+        (!is_named || runs_it(card)) && (card.rehearsed || !request.flags.is_rehearsal())
+    };
+    let Some((card, dir)) = runs.find(|(card, dir)| fits(card) && is_hank(dir)) else {
         if let Some(folder) = chosen {
-            let problem = format!("{} holds no hank that Lanework ran", folder.display());
-            return Err(Error::refused(problem, "check the path; nothing was deleted"));
+            let run = if request.flags.is_rehearsal() { "rehearsed" } else { "ran" };
+            let hank = if is_named { "no execution of this hank" } else { "no hank" };
+            let problem = format!("{} holds {hank} that Lanework {run}", folder.display());
+            return Err(Error::refused(problem, "check the command; nothing was deleted"));
         }
         show::out("There is no such execution from this directory, so nothing was deleted.\n");
+        if request.data.is_none() {
+            show::note("name the data that it was given, or its folder with --execution");
+        }
         return Ok(Exit::Done);
     };
 

@@ -1,6 +1,6 @@
 //! `--cleanup`.
 
-use crate::{run_count, world_of};
+use crate::{run_count, world, world_of};
 
 #[test]
 fn it_deletes_the_latest_match_once_confirmed_and_follows_no_link() {
@@ -22,6 +22,7 @@ fn it_deletes_the_latest_match_once_confirmed_and_follows_no_link() {
     w.lanework("hank.json data --cleanup -y").exits(0).says(&first.run);
     w.lanework("--cleanup data -y").exits(0).says("nothing was deleted");
     assert_eq!((run_count(&w), w.project.files(), w.out.has("kept")), (1, project, true));
+    w.shell("rm -r other").exits(0);
     w.lanework("--cleanup --data other -y").exits(0);
     assert_eq!(w.state.sub("runs").names(), [""; 0]);
 }
@@ -57,4 +58,21 @@ fn a_native_run_is_never_a_match() {
     w.start("").exits(0);
     w.lanework("--cleanup -y").exits(0).says("nothing was deleted");
     assert_eq!(run_count(&w), 1);
+}
+
+#[test]
+fn a_rehearsal_or_another_hank_never_means_a_run_that_was_paid_for() {
+    let w = world();
+    w.stub("");
+    w.lanework("--init").exits(0);
+    w.lanework("hank.json data --rehearse rehearsal.yaml").exits(0);
+    let rehearsal = w.status();
+    w.run("-e run").exits(0);
+    let clean = |flags: &str| w.lanework("--cleanup -y").words(flags);
+    clean("data --rehearse rehearsal.yaml").exits(0).says(&rehearsal.run);
+    clean("data --rehearse rehearsal.yaml").exits(0).says("nothing was deleted");
+    clean("-e run --rehearse rehearsal.yaml").exits(1).says("no hank that Lanework rehearsed");
+    clean("other.json -e run").exits(1).says("no execution of this hank");
+    assert!(run_count(&w) == 1 && w.project.has("run/agentRoot"));
+    clean("hank.json -e run").exits(0).says("Deleted.");
 }
