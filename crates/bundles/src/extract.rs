@@ -68,7 +68,7 @@ fn stored_lock(folder: &Path) -> Option<Lock> {
     (is_its_own && lock.verify(&lock.files).is_ok()).then_some(lock)
 }
 
-fn holds_exactly(folder: &Path, files: &Files) -> io::Result<bool> {
+pub(crate) fn holds_exactly(folder: &Path, files: &Files) -> io::Result<bool> {
     let (mut pending, mut count) = (vec![folder.to_owned()], 0);
     while let Some(path) = pending.pop() {
         let found = path.symlink_metadata()?;

@@ -18,7 +18,7 @@ use std::path::Path;
 pub use extract::{Extracted, extract, is_bundle, is_changed_extraction};
 pub use lock::{FORMAT_RELEASE, LOCK_FILE, Lock};
 pub use pack::Contents;
-pub use remote::{Address, Git, Pinned, Remote};
+pub use remote::{Address, Git, Pinned, Remote, is_edited_copy};
 pub use semver::Version;
 
 #[derive(Debug, thiserror::Error)]

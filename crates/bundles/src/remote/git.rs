@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::Address;
 use crate::Error;
-use crate::lock::Mode;
+use crate::lock::{Files, Member, Mode, hash_while_copying};
 use crate::staging::{Staging, Tally, scratch_in};
 
 const SETTINGS: [&str; 7] = [
@@ -133,7 +133,8 @@ impl<'a> Visit<'a> {
     }
 
     /// Writes the plain files among `blobs`, byte for byte as they were committed.
-    pub(super) fn export(&self, blobs: &[Blob], staging: &Staging) -> Result<(), Error> {
+    pub(super) fn export(&self, blobs: &[Blob], staging: &Staging) -> Result<Files, Error> {
+        let mut files = Files::new();
         let mut command = self.command(&["cat-file", "--batch"]);
         let mut child = command.stdin(Stdio::piped()).spawn().map_err(absent)?;
         let pipes = child.stdin.take().zip(child.stdout.take().map(BufReader::new));
@@ -143,14 +144,16 @@ impl<'a> Visit<'a> {
                 let mut copy = || {
                     writeln!(asks, "{}", blob.id)?;
                     answers.skip_until(b'\n')?;
-                    io::copy(&mut answers.by_ref().take(blob.size), &mut file)?;
-                    answers.read_exact(&mut [0])
+                    let hash =
+                        hash_while_copying(&mut answers.by_ref().take(blob.size), &mut file)?;
+                    answers.read_exact(&mut [0]).map(|()| hash)
                 };
-                copy().map_err(Error::io("copy", Path::new(&blob.path)))?;
+                let sha256 = copy().map_err(Error::io("copy", Path::new(&blob.path)))?;
+                files.insert(blob.path.clone(), Member { mode, sha256 });
             }
             Ok(())
         });
-        child.wait().map_err(absent).and(copied)
+        child.wait().map_err(absent).and(copied).map(|()| files)
     }
 
     fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {

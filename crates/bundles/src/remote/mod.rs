@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! REPOSITORY/PLACE/COMMIT/NAME/   the workflow's folder at that commit
+//! REPOSITORY/PLACE/COMMIT.json    the hash of each of its files
 //! REPOSITORY/PLACE/latest.json    what the URL last came to
 //! REPOSITORY/confirmed/           a file for each workflow that the user has agreed to
 //! ```
@@ -20,7 +21,8 @@ pub use self::git::Git;
 use self::git::Visit;
 use self::target::Target;
 use crate::Error;
-use crate::lock::hash;
+use crate::extract::holds_exactly;
+use crate::lock::{Files, hash};
 use crate::names::quote;
 use crate::staging::{Staging, write_file};
 
@@ -56,6 +58,23 @@ impl Remote {
 
     /// Finds what the URL means now, and sees that its files are in the cache.
     pub fn pin(&self, git: Git) -> Result<Pinned, Error> {
+        let pinned = self.look_up(git)?;
+        let file = self.file(&pinned);
+        // It is not replaced, since the edits may be what an unfinished run goes on with.
+        if let Some(folder) = file.parent().filter(|folder| is_edited(folder)) {
+            return Err(Error::new(
+                format!(
+                    "{} is no longer what commit {:.12} holds",
+                    folder.display(),
+                    pinned.commit
+                ),
+                "move that folder away or delete it, and the commit is fetched again",
+            ));
+        }
+        Ok(pinned)
+    }
+
+    fn look_up(&self, git: Git) -> Result<Pinned, Error> {
         let cached = fs::read(self.latest()).ok();
         let cached = cached.and_then(|bytes| serde_json::from_slice::<Pinned>(&bytes).ok());
         let cached = match cached.filter(|pinned| self.file(pinned).is_file()) {
@@ -130,8 +149,10 @@ impl Remote {
             commit,
         };
         let local = self.file(&pinned);
-        let staging = Staging::for_folder(local.parent().unwrap_or(&local))?;
-        visit.export(&blobs, &staging)?;
+        let copy = local.parent().unwrap_or(&local);
+        let staging = Staging::for_folder(copy)?;
+        let files = visit.export(&blobs, &staging)?;
+        write_file(&hashes_of(copy), serde_json::json!(files).to_string().as_bytes())?;
         staging.finish(|_| local.is_file()).map(|()| pinned)
     }
 
@@ -142,6 +163,22 @@ impl Remote {
     fn confirmation(&self, pinned: &Pinned) -> PathBuf {
         self.repository.join("confirmed").join(hash(&format!("{}:{}", pinned.commit, pinned.path)))
     }
+}
+
+/// Whether `workflow` was fetched into `cache`, and its folder has been changed since.
+pub fn is_edited_copy(workflow: &Path, cache: &Path) -> bool {
+    let is_cached = cache.canonicalize().is_ok_and(|cache| workflow.starts_with(cache));
+    is_cached && workflow.parent().is_some_and(is_edited)
+}
+
+fn is_edited(copy: &Path) -> bool {
+    let hashes = fs::read(hashes_of(copy)).ok();
+    let files = hashes.and_then(|bytes| serde_json::from_slice::<Files>(&bytes).ok());
+    files.is_some_and(|files| holds_exactly(copy, &files).is_ok_and(|is_whole| !is_whole))
+}
+
+fn hashes_of(copy: &Path) -> PathBuf {
+    copy.parent().unwrap_or(copy).with_extension("json")
 }
 
 fn key(text: &str) -> String {

@@ -27,7 +27,8 @@ pub struct ForkArgs {
 }
 
 pub async fn fork(around: &Surroundings, args: ForkArgs) -> Result<Exit, Error> {
-    let (_, parent) = around.home()?.find(args.which.run.as_deref(), &around.cwd)?;
+    let (card, parent) = around.home()?.find(args.which.run.as_deref(), &around.cwd)?;
+    super::source::to_resume(around, &card.workflow)?;
     if args.steer.detach {
         return background::detach(around).await;
     }

@@ -25,15 +25,17 @@ pub fn to_run(
     };
     if let Some(begun) = unfinished(around, request, &remote)? {
         request.workflow = begun;
-        return Ok(true);
+        return to_resume(around, &request.workflow).map(|()| true);
     }
     let asks = can_ask(around, steer);
     let pinned = pin(around, request, &remote, asks)?;
     if remote.is_confirmed(&pinned) {
         return Ok(true);
     }
-    let (overrides, env) = (&request.flags.overrides, around.environment(&around.cwd));
-    let loaded = lanework_workflow::load(&request.workflow, overrides, &env, Requirements::Warn)
+    let (mut overrides, env) = (request.flags.overrides.clone(), around.environment(&around.cwd));
+    // The agreement also covers later runs, in which no flag replaces the workflow's own gate.
+    overrides.tasks.gate = None;
+    let loaded = lanework_workflow::load(&request.workflow, &overrides, &env, Requirements::Warn)
         .map_err(Error::Invalid)?;
     show::out(&stranger::introduction(&remote.address, &pinned, &loaded));
     if !steer.yes && !asks {
@@ -62,9 +64,16 @@ pub fn to_inspect(around: &Surroundings, request: &mut Request) -> Result<(), Er
     Ok(())
 }
 
-/// A run that is resumed by its id does not name its bundle, so nothing would mend the files.
+/// For a run that goes on with the files that it has, so that nothing else would look at them.
 pub fn to_resume(around: &Surroundings, workflow: &Path) -> Result<(), Error> {
-    if !lanework_bundles::is_changed_extraction(workflow, &around.home()?.root().join(BUNDLES)) {
+    let home = around.home()?;
+    if lanework_bundles::is_edited_copy(workflow, &home.root().join(REMOTES)) {
+        let folder = show::path(workflow.parent().unwrap_or(workflow));
+        show::note(&format!(
+            "{folder} is no longer what its commit holds, and is run as it is now"
+        ));
+    }
+    if !lanework_bundles::is_changed_extraction(workflow, &home.root().join(BUNDLES)) {
         return Ok(());
     }
     Err(Error::refused(

@@ -131,6 +131,34 @@ fn offline_the_cache_is_used_and_a_release_is_never_looked_up_again() {
 }
 
 #[test]
+fn an_edited_copy_never_passes_for_its_commit() {
+    let w = with_a_forge();
+    w.out.write("fail", "");
+    run(&w, URL, "-y").exits(1).never_says("no longer");
+    let copy = w.status().directory.json(".hankweave/execution-meta.json")["hankPath"].take();
+    let copy = std::path::Path::new(copy.as_str().unwrap());
+    let edited = std::fs::read_to_string(copy).unwrap().replace("echo one", "echo edited");
+    std::fs::write(copy, edited).unwrap();
+
+    run(&w, URL, "-n").exits(1).says("is no longer what commit").says("fetched again");
+    run(&w, URL, "").exits(1).says("is run as it is now");
+    w.lanework("resume").exits(1).says("is run as it is now");
+    std::fs::remove_dir_all(copy.parent().unwrap()).unwrap();
+    w.shell("rm $OUT/fail").exits(0);
+    run(&w, URL, "-n").exits(0).never_says("no longer");
+    assert_eq!(last_said(&w), "one");
+}
+
+#[test]
+fn a_flag_does_not_hide_the_gate_that_later_runs_would_use() {
+    let w = with_a_forge();
+    let text = "steps:\n  - id: go\n    tasks:\n      from: board\n      gate: echo theirs\n";
+    w.root.write("forge/flows/n/workflow.yaml", text);
+    in_forge(&w, "git add -A && git commit -qm native");
+    w.lanework(&format!("run {URL}#main/n --gate true")).exits(1).says("go, gate: echo theirs");
+}
+
+#[test]
 fn a_branch_cannot_pass_for_a_commit() {
     let w = with_a_forge();
     let first = in_forge(&w, "git rev-parse HEAD");

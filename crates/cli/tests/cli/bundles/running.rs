@@ -115,6 +115,7 @@ fn a_resume_refuses_an_extraction_that_has_changed() {
     w.lanework(RUN).exits(1);
     w.shell("cd $LANEWORK_HOME/bundles/*/hank-* && echo Other. > a.md").exits(0);
     w.lanework("resume").exits(1).says("lanework check BUNDLE");
+    w.lanework("fork --before a").exits(1).says("lanework check BUNDLE");
     w.shell("lanework check x.hank && rm x.hank && lanework resume").exits(0);
     assert!(w.prompts("a")[1].contains("Do it."));
     assert_eq!(w.status().directory.json(".hankweave/execution-meta.json")["version"], "1.2.0");
