@@ -1,6 +1,7 @@
 //! From a workflow that loads to a bundle.
 
 mod codon_inputs;
+mod secrets;
 mod sources;
 
 use std::fs::File;
@@ -13,7 +14,7 @@ use self::sources::{IGNORED_BY_DEFAULT, Sources};
 use crate::lock::{Files, LOCK_FILE, Lock, Member, Mode, hash};
 use crate::names::Names;
 use crate::staging::{Tally, replace_file, write_file};
-use crate::{Error, archive};
+use crate::{Error, archive, is_bundle};
 
 const MAX_NAME_CHARS: usize = 50;
 
@@ -83,6 +84,13 @@ impl Contents {
         if self.sources.files.values().any(|source| Some(source) == existing.as_ref()) {
             let problem = format!("{} is one of the files to be packed", output.display());
             return Err(Error::new(problem, "give --output another place"));
+        }
+        let holds_other =
+            || output.exists() && !(output.is_file() && archive::verify(output, None).is_ok());
+        if !is_bundle(output) && (output.ends_with(LOCK_FILE) || holds_other()) {
+            let problem =
+                format!("{} is another file's name, so nothing was written", output.display());
+            return Err(Error::new(problem, "give --output a name that ends in .hank"));
         }
         replace_file(output, |partial| {
             let unwritable = Error::io("write", output);

@@ -1,8 +1,10 @@
 //! Which of the files beside a workflow go in its bundle.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use lanework_types::text::decode;
@@ -45,7 +47,7 @@ impl Sources {
         let entry = entry_name(workflow);
         let files = BTreeMap::from([(entry.to_owned(), workflow.file.clone())]);
         let (mut sources, mut left_out) = (Sources { root, entry, files }, BTreeSet::new());
-        let rules = sources.add_ignore_file()?;
+        let rules = Rc::new(sources.add_ignore_file()?);
         let rigs = workflow.agent_steps().flat_map(|(_, agent)| agent.rig.iter().flatten());
         let copied = BTreeSet::from_iter(rigs.filter_map(|item| match &item.task {
             RigTask::Copy { from, .. } => Some(from),
@@ -64,31 +66,21 @@ impl Sources {
     }
 
     fn add_ignore_file(&mut self) -> Result<Gitignore, Error> {
-        let path = self.root.join(IGNORE_FILE);
-        let invalid =
-            |why: String| Error::new(format!("cannot use {}: {why}", path.display()), "correct it");
-        let mut rules = IGNORED_BY_DEFAULT.join("\n");
-        // As in git, a link is not followed.
-        if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
-            let bytes = fs::read(&path).map_err(Error::io("read", &path))?;
-            rules = decode(&bytes).map_err(|_| invalid("it is not UTF-8".into()))?;
-            self.add(&path)?;
+        match ignore_file_in(&self.root)? {
+            Some(rules) => self.add(&self.root.join(IGNORE_FILE)).map(|()| rules),
+            None => parse_rules(&self.root, &IGNORED_BY_DEFAULT.join("\n")),
         }
-        let mut builder = GitignoreBuilder::new(&self.root);
-        for line in rules.lines() {
-            builder.add_line(None, line).map_err(|why| invalid(why.to_string()))?;
-        }
-        builder.build().map_err(|why| invalid(why.to_string()))
     }
 
     fn add_tree(
         &mut self,
         top: &Path,
-        rules: &Gitignore,
+        rules: &Rc<Gitignore>,
         left_out: &mut BTreeSet<String>,
     ) -> Result<(), Error> {
-        let (mut pending, mut has_files) = (vec![top.to_owned()], false);
-        while let Some(folder) = pending.pop() {
+        let (mut pending, mut has_files) = (vec![(top.to_owned(), vec![rules.clone()])], false);
+        while let Some((folder, mut rules)) = pending.pop() {
+            rules.extend(ignore_file_in(&folder)?.map(Rc::new));
             let unreadable = Error::io("list", &folder);
             let mut entries = fs::read_dir(&folder).map_err(&unreadable)?.peekable();
             if entries.peek().is_none() {
@@ -98,11 +90,14 @@ impl Sources {
                 let entry = entry.map_err(&unreadable)?;
                 let (path, is_dir) =
                     (entry.path(), entry.file_type().map_err(&unreadable)?.is_dir());
-                if entry.file_name() == ".git" || rules.matched(&path, is_dir).is_ignore() {
+                // As in git, the nearest file that has a say decides.
+                let mut says = rules.iter().rev().map(|rules| rules.matched(&path, is_dir));
+                let is_ignored = says.find(|it| !it.is_none()).is_some_and(|it| it.is_ignore());
+                if entry.file_name() == ".git" || is_ignored {
                     let slash = if is_dir { "/" } else { "" };
                     left_out.insert(format!("{}{slash}", self.relative(&path).display()));
                 } else if is_dir {
-                    pending.push(path);
+                    pending.push((path, rules.clone()));
                 } else {
                     has_files = true;
                     self.add(&path)?;
@@ -135,6 +130,29 @@ impl Sources {
     fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.root).unwrap_or(path)
     }
+}
+
+fn ignore_file_in(folder: &Path) -> Result<Option<Gitignore>, Error> {
+    let path = folder.join(IGNORE_FILE);
+    // As in git, a link is not followed.
+    if !path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        return Ok(None);
+    }
+    let bytes = fs::read(&path).map_err(Error::io("read", &path))?;
+    let text = decode(&bytes).map_err(|_| bad_rules(folder, "it is not UTF-8"))?;
+    parse_rules(folder, &text).map(Some)
+}
+
+fn parse_rules(folder: &Path, text: &str) -> Result<Gitignore, Error> {
+    let mut builder = GitignoreBuilder::new(folder);
+    for line in text.lines() {
+        builder.add_line(None, line).map_err(|why| bad_rules(folder, why))?;
+    }
+    builder.build().map_err(|why| bad_rules(folder, why))
+}
+
+fn bad_rules(folder: &Path, why: impl Display) -> Error {
+    Error::new(format!("cannot use {}: {why}", folder.join(IGNORE_FILE).display()), "correct it")
 }
 
 pub(super) fn name_taken(name: &str) -> Error {

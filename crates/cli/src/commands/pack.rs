@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use lanework_agents::secrets_in;
 use lanework_bundles::{Contents, FORMAT_RELEASE, Version};
 use lanework_runtime::{Error, Surroundings};
 use lanework_workflow::{Overrides, Requirements};
@@ -33,6 +34,10 @@ pub async fn pack(around: &Surroundings, args: PackArgs) -> Result<Exit, Error> 
     if source::url(&args.workflow).is_some() {
         return Err(Error::refused("only a local workflow can be packed", "clone it first"));
     }
+    if lanework_bundles::is_bundle(&args.workflow) && around.cwd.join(&args.workflow).is_file() {
+        let problem = format!("{} is a bundle already", args.workflow.display());
+        return Err(Error::refused(problem, "name the workflow, and the bundle with --output"));
+    }
     let env = around.environment(&around.cwd);
     let loaded =
         lanework_workflow::load(&args.workflow, &Overrides::default(), &env, Requirements::Warn)
@@ -43,6 +48,13 @@ pub async fn pack(around: &Surroundings, args: PackArgs) -> Result<Exit, Error> 
         show::note(&format!(
             "ignored or empty, so left out: {}",
             show::some_of(&contents.left_out)
+        ));
+    }
+    let own = loaded.workflow.agent_steps().flat_map(|(_, agent)| &agent.env);
+    let secrets = env.vars.iter().chain(own).flat_map(|(name, value)| secrets_in(name, value));
+    for name in contents.revealing(&Vec::from_iter(secrets)) {
+        show::note(&format!(
+            "{name} goes in the bundle, and seems to hold a secret; take that out, or name the file in .gitignore"
         ));
     }
     if let Err(error) = contents.lock.check_runtime() {
@@ -58,7 +70,7 @@ pub async fn pack(around: &Surroundings, args: PackArgs) -> Result<Exit, Error> 
         return Ok(Exit::Done);
     }
     let mut output = args.output.unwrap_or_default();
-    if around.cwd.join(&output).is_dir() {
+    if around.cwd.join(&output).is_dir() || output.to_string_lossy().ends_with('/') {
         output.push(contents.file_name());
     }
     contents.write(&around.cwd.join(&output)).map_err(refusal)?;

@@ -67,6 +67,46 @@ fn the_same_files_give_the_same_bytes_wherever_they_are() {
 }
 
 #[test]
+fn a_gitignore_inside_a_copied_tree_is_obeyed() {
+    let w = with_a_kit();
+    w.project.write("kit/app/.gitignore", "/keys.json\n!kept.log\n");
+    for path in ["keys.json", "app/keys.json", "app/kept.log", "app/other.log"] {
+        w.project.write(&format!("kit/{path}"), "");
+    }
+    w.lanework("pack").exits(0).says("left out: kit/app/keys.json, kit/app/other.log");
+    let named = "hank.json kit/a.txt kit/app/.gitignore kit/app/kept.log kit/keys.json";
+    assert_eq!(packed(&w, "hank.lock").join(" "), named);
+}
+
+#[test]
+fn each_file_that_seems_to_hold_a_secret_is_named() {
+    let w = world();
+    let fields = json!({"rigSetup": [copy("kit", "kit")], "env": {"DB_PASSWORD": "hunter2-own"}});
+    w.hank([codon("a", fields)]);
+    w.project.write("kit/.env", "");
+    w.project.write("kit/deep/.env.local", "");
+    w.project.write("kit/.env.example", "");
+    w.project.write("kit/deploy", "-----BEGIN OPENSSH PRIVATE KEY-----");
+    w.project.write("kit/notes.md", "Use hunter2-exported.");
+    w.project.write("kit/plain.md", "Use your own token.");
+    let ran = w.lanework("pack --check").env("SOME_TOKEN", "hunter2-exported").exits(0);
+    let named = ran.stderr.lines().filter_map(|line| line.split_once(" goes in the bundle"));
+    let named = Vec::from_iter(named.map(|(start, _)| start.trim_start_matches("note: ")));
+    assert_eq!(
+        named,
+        ["hank.json", "kit/.env", "kit/deep/.env.local", "kit/deploy", "kit/notes.md"]
+    );
+    assert!(!ran.stderr.contains("hunter2"));
+}
+
+#[test]
+fn an_output_that_ends_in_a_slash_is_a_folder() {
+    let w = with_a_kit();
+    w.lanework("pack -o release/").exits(0).says("Packed release/hank-");
+    assert_eq!(w.project.sub("release").names().len(), 1);
+}
+
+#[test]
 fn a_check_lists_the_files_and_writes_none() {
     let w = with_a_kit();
     let before = w.project.files();
@@ -104,6 +144,9 @@ fn what_cannot_be_packed_is_named_and_nothing_is_written() {
         ("sed s/kit/hank.json/ hank.json > b.json", "b.json", 1, "a name that its bundle needs"),
         ("", "-o hank.json", 1, "is one of the files to be packed"),
         ("", "https://me:secret@github.com/o/r", 1, "clone it first"),
+        ("touch notes.md", "-o notes.md", 1, "is another file's name"),
+        ("", "-o hank.lock", 1, "is another file's name"),
+        ("touch x.hank", "x.hank", 1, "is a bundle already"),
         ("", "--min-runtime 1.x", 2, "--min-runtime"),
         ("", "--lock", 2, "unexpected argument"),
     ] {
