@@ -14,7 +14,7 @@ use crate::show::{self, local_time};
 
 const LINE_CHARS: usize = 200;
 
-/// With no `port` or `execution`, it watches the latest run of the current directory.
+/// With no `port` or `execution`, it watches the latest live run of the current directory.
 pub async fn attach(
     around: &Surroundings,
     port: Option<u16>,
@@ -23,11 +23,18 @@ pub async fn attach(
     let port = match (port, execution) {
         (Some(port @ 1..), _) => port,
         (_, Some(path)) => port_of(&RunDir::at(around.cwd.join(path)))?,
-        (_, None) => port_of(&around.home()?.find(None, &around.cwd)?.1)?,
+        (_, None) => port_of(&latest_run(around)?)?,
     };
     let print = |line: String| writeln!(std::io::stdout(), "{line}").is_ok();
     lanework_hankweave::watch_events(port, |event| render(event).is_none_or(print)).await?;
     Ok(Exit::Done)
+}
+
+/// A run that was resumed may be older than one that has ended.
+fn latest_run(around: &Surroundings) -> Result<RunDir, Error> {
+    let home = around.home()?;
+    let live = home.runs()?.find(|(card, dir)| card.cwd == around.cwd && dir.is_live());
+    live.map_or_else(|| home.find(None, &around.cwd), Ok).map(|(_, dir)| dir)
 }
 
 fn port_of(dir: &RunDir) -> Result<u16, Error> {

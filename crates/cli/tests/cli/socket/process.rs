@@ -135,3 +135,14 @@ fn attach_shows_a_live_hank_until_it_ends() {
     }
     w.lanework("--attach").exits(1).says("no run is live");
 }
+
+#[test]
+fn attach_finds_the_live_run_behind_a_newer_one_that_has_ended() {
+    let w = logging(all_kept(&["a"]), "");
+    let (running, client) = steered(&w, "");
+    w.run("-n").exits(0);
+    let mut viewer = w.lanework("--attach").spawn();
+    wait_for("the viewer", || viewer.stdout().contains("server.ready") || viewer.has_ended());
+    shut_down(running, client);
+    viewer.exits(0).says("server.ready");
+}
