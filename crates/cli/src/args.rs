@@ -11,7 +11,6 @@ use lanework_types::Usd;
 use lanework_workflow::limits::MAX_LANES;
 use lanework_workflow::{Overrides, TaskFlags};
 
-use crate::Exit;
 use crate::commands::bundled::Bundle;
 use crate::commands::check::CheckArgs;
 use crate::commands::diff::DiffArgs;
@@ -28,6 +27,7 @@ use crate::commands::team::TeamArgs;
 use crate::commands::test::TestArgs;
 use crate::commands::work::WorkArgs;
 use crate::hankweave_form::HankweaveForm;
+use crate::{Exit, show};
 
 const AFTER_HELP: &str = "\
 Hankweave's own form works too: lanework HANK.json [DATA] [flags]
@@ -252,7 +252,7 @@ pub struct AgentArgs {
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=1800))]
     shim_idle_timeout: Option<u32>,
     /// Send Claude's requests here
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", value_parser = web_address)]
     anthropic_base_url: Option<String>,
     /// Confine agents, checks and gates with bubblewrap: where it can be had (auto, the default), never, or else refuse to run
     #[arg(long, value_enum)]
@@ -338,7 +338,7 @@ pub struct StartArgs {
     copy: bool,
     /// Keep the run in this folder
     #[arg(short, long, value_name = "DIR")]
-    execution: Option<PathBuf>,
+    pub execution: Option<PathBuf>,
     /// With --execution: go on although the data changed or, with --start-new, set the old run aside
     #[arg(short, long)]
     pub force: bool,
@@ -362,10 +362,7 @@ pub enum Invocation {
 /// On bad usage, and for help, this prints and returns the exit code.
 pub fn parse(args: Vec<OsString>) -> Result<Invocation, Exit> {
     let (parsed, misuse) = if is_hankweave_form(args.get(1)) {
-        (
-            HankweaveForm::try_parse_from(args).map(|form| Invocation::Hankweave(Box::new(form))),
-            Exit::Failed,
-        )
+        (HankweaveForm::read(args).map(|form| Invocation::Hankweave(Box::new(form))), Exit::Failed)
     } else {
         (
             Cli::try_parse_from(args).map(|cli| Invocation::Native(Box::new(cli.command))),
@@ -442,6 +439,12 @@ impl StartArgs {
         workflow: PathBuf,
         data: Option<PathBuf>,
     ) -> Result<Request, Error> {
+        if self.input.is_some() && data.is_some() {
+            show::note("the data has no effect: --input is given in its place");
+        }
+        if self.no_wipe && !(self.execution.is_some() && self.start_new && self.force) {
+            show::note("--no-wipe has no effect without --execution, --start-new and --force");
+        }
         let data = match (&self.input, data) {
             (Some(text), _) => Some(Data::Input(text.clone())),
             (None, Some(path)) if path == Path::new("-") => {
@@ -478,6 +481,12 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(name, value)| (name.trim().into(), value.into()))
         .ok_or("write it as NAME=VALUE")
+}
+
+fn web_address(text: &str) -> Result<String, &'static str> {
+    lanework_workflow::is_web_address(text)
+        .then(|| text.into())
+        .ok_or("write it as https://host/path")
 }
 
 fn dollars(text: &str) -> Result<Usd, &'static str> {

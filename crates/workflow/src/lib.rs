@@ -24,7 +24,7 @@ mod sentinel;
 pub mod template;
 mod wording;
 
-pub use config::{Guard, SandboxSettings, hank_settings, hankweave_keys};
+pub use config::{Guard, SandboxSettings, hank_settings, hankweave_keys, is_web_address};
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use load::{as_written, load, locate};
 pub use model::*;

@@ -4,10 +4,13 @@ mod cleanup;
 mod event_log;
 mod replay;
 mod scaffold;
+mod unused;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::{ArgGroup, Parser};
+use clap::parser::ValueSource::CommandLine;
+use clap::{Arg, ArgGroup, CommandFactory, FromArgMatches, Parser};
 use lanework_runtime::{Card, Error, Request, Surroundings};
 use lanework_workflow::Settings;
 
@@ -75,10 +78,13 @@ pub struct HankweaveForm {
     proxy: bool,
     #[arg(long, hide = true)]
     without_proxy: bool,
+    /// The long name of each argument on the command line.
+    #[arg(skip)]
+    given: Vec<String>,
 }
 
 pub async fn carry_out(around: &Surroundings, mut form: HankweaveForm) -> Result<Exit, Error> {
-    form.notes().for_each(show::note);
+    form.notes().iter().for_each(|note| show::note(note));
     form.start.force |= form.ignore_data_mismatch && !form.start.start_new;
     if form.init {
         return scaffold::write(around);
@@ -86,6 +92,8 @@ pub async fn carry_out(around: &Surroundings, mut form: HankweaveForm) -> Result
         return event_log::compress(around, execution).await;
     } else if let Some(execution) = &form.restore_journal {
         return event_log::restore(around, execution).await;
+    } else if form.attach {
+        return commands::attach::attach(around, form.port, form.start.execution.as_deref()).await;
     }
 
     let (hank, data) = form.hank_and_data()?;
@@ -100,9 +108,7 @@ pub async fn carry_out(around: &Surroundings, mut form: HankweaveForm) -> Result
         idle_timeout: form.idle_timeout.or(settings.socket_idle_seconds),
     });
     let steer = &form.start.steer;
-    if form.attach {
-        commands::attach::attach(around, form.port, request.placement.execution.as_deref()).await
-    } else if form.cleanup {
+    if form.cleanup {
         cleanup::remove_latest(around, request, is_named, steer).await
     } else if let Some(execution) = &form.replay {
         replay::play(around, execution, request, is_named, steer).await
@@ -140,17 +146,13 @@ async fn run(around: &Surroundings, request: Request, steer: &SteerArgs) -> Resu
 }
 
 impl HankweaveForm {
-    /// About what was given and changes nothing.
-    fn notes(&self) -> impl Iterator<Item = &'static str> {
-        let (hank, data) = self.positionals().unwrap_or_default();
-        let notes = [
-            (self.proxy, "--proxy has no effect: agents talk to their provider directly"),
-            (self.without_proxy, "--without-proxy has no effect: there is never a proxy"),
-            (self.ignore_data_mismatch, "--ignore-data-mismatch is an old name for --force"),
-            (hank.and(self.config.as_ref()).is_some(), "--config has no effect: a hank is named"),
-            (data.and(self.data.as_ref()).is_some(), "--data has no effect: other data is named"),
-        ];
-        notes.into_iter().filter_map(|(holds, note)| holds.then_some(note))
+    pub fn read(args: Vec<OsString>) -> Result<HankweaveForm, clap::Error> {
+        let matches = HankweaveForm::command().try_get_matches_from(args)?;
+        let is_given =
+            |arg: &&Arg| matches.value_source(arg.get_id().as_str()) == Some(CommandLine);
+        let name = |arg: &Arg| arg.get_long().map_or(unused::PATH.into(), |it| format!("--{it}"));
+        let given = HankweaveForm::command().get_arguments().filter(is_given).map(name).collect();
+        Ok(HankweaveForm { given, ..HankweaveForm::from_arg_matches(&matches)? })
     }
 
     fn hank_and_data(&self) -> Result<(Option<PathBuf>, Option<PathBuf>), Error> {
@@ -190,8 +192,6 @@ fn names_a_hank(path: &Path) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
     use crate::commands::pack::PackArgs;
 

@@ -136,11 +136,15 @@ fn sentinel(config: &mut Config, field: Field) -> Option<Effect> {
     (field.report.error_count() == errors_before).then_some(Effect::None(why))
 }
 
+pub fn is_web_address(url: &str) -> bool {
+    let host = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"));
+    host.is_some_and(|host| !host.is_empty())
+        && !url.contains(|c: char| c.is_whitespace() || c.is_control())
+}
+
 fn url(field: Field) -> Option<String> {
     let url = field.text()?;
-    let host = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"));
-    if host.is_none_or(str::is_empty) || url.contains(|c: char| c.is_whitespace() || c.is_control())
-    {
+    if !is_web_address(url) {
         let message = format!("{} is not an http or https URL", field.subject());
         return field.reject(message, "write it as `https://host/path`");
     }

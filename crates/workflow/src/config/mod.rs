@@ -7,6 +7,7 @@ mod variables;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use self::keys::is_web_address;
 pub use self::sandbox::{Guard, SandboxSettings};
 use crate::document::{Document, Field, Shape, Syntax, Value, report_unreadable};
 use crate::fields::models::{self, Declaration, Named};

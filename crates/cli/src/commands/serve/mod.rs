@@ -66,6 +66,11 @@ pub(super) async fn serve(
             return Err(Error::refused(problem, "leave out --no-autostart"));
         }
         _ => {
+            if matches!(opened, Opened::Ready(..))
+                && (how.is_wanted() || how.idle_timeout.is_some())
+            {
+                show::note("there is no socket: only a hank has one, and this workflow is not one");
+            }
             drop(listener);
             return drive(around, opened, steer).await;
         }

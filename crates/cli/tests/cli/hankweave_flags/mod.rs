@@ -59,6 +59,26 @@ fn what_means_nothing_here_is_noted_and_the_run_goes_on() {
 }
 
 #[test]
+fn an_argument_that_changes_nothing_is_named() {
+    let w = world_of(&["a"], "");
+    w.run("-e run --headless").exits(0).never_says("note:");
+    for (line, note) in [
+        ("hank.json data --agent exec:stub --no-wipe", "--no-wipe has no effect"),
+        ("hank.json data --agent exec:stub -i text", "the data has no effect"),
+        ("hank.json --agent exec:stub -v -p 0 -m haiku", "--validate has no use for --port\n"),
+        ("--replay run --copy --headless", "--replay has no use for --copy\n"),
+        ("--diet-journal run -o out", "--diet-journal has no use for --output\n"),
+        ("--cleanup -e run -y --max-cost 1", "--cleanup has no use for --max-cost\n"),
+    ] {
+        w.lanework(line).exits(0).says(note);
+    }
+    w.lanework("--attach data").exits(1).says("--attach has no use for a path\n");
+    world().lanework("--init folder -f").exits(0).says("--init has no use for a path, --force\n");
+    w.workflow("steps:\n  - id: a\n    run: 'true'\n");
+    w.lanework("--config workflow.yaml -p 0").exits(0).says("there is no socket");
+}
+
+#[test]
 fn asking_for_no_telemetry_needs_no_note() {
     let w = world_of(&["a"], "");
     w.run("")
@@ -106,6 +126,7 @@ fn bad_usage_exits_1_and_starts_nothing() {
         ("--idle-timeout 256", "256"),
         ("--shim-idle-timeout 0", "1..=1800"),
         ("--max-cost 0", "above zero"),
+        ("--anthropic-base-url localhost:8080", "https://host/path"),
         ("--max-time -1", "above zero"),
         ("--replay x -e y", "cannot be used with"),
         ("--cleanup --init", "cannot be used with"),
