@@ -1,6 +1,6 @@
 //! Takes back a series of edits to files that someone else may have edited too.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::commit::Snapshot;
 use crate::error::{Error, Result};
@@ -43,11 +43,18 @@ impl Store {
             let now = files.get(*path).copied();
             now != touch.first && (touch.is_shared || now != touch.last)
         };
-        Ok(touched.iter().filter(was_edited).map(|(path, _)| path::to_text(path)).collect())
+        let edited = touched.iter().filter(was_edited).map(|(path, _)| path.clone());
+        let returning = touched.iter().filter(|(_, touch)| touch.first.is_some());
+        let displaced = returning.flat_map(|(file, _)| in_the_way(&files, file));
+        let displaced = displaced.filter(|other| !touched.contains_key(other));
+        Ok(BTreeSet::from_iter(edited.chain(displaced))
+            .iter()
+            .map(|it| path::to_text(it))
+            .collect())
     }
 
     /// Makes each file that the edits changed what it was before the first of them, whatever it is
-    /// now, and touches no other. A killed call can be repeated.
+    /// now, and touches no other but those in its way. A killed call can be repeated.
     pub fn undo(&mut self, undo: &Undo) -> Result<Vec<Conflict>, Error> {
         let touched = self.touched(undo.edits)?;
         let mut conflicts = Vec::new();
@@ -92,7 +99,8 @@ impl Store {
         Ok(touched)
     }
 
-    /// A snapshot that holds every file which is to be written, ignored by now or not.
+    /// A snapshot that holds every file which is to be written, ignored by now or not. It lacks
+    /// those that count only for being tracked: one that `git add -f` exposed looks like a new one.
     fn present(
         &mut self,
         undo: &Undo,
@@ -101,7 +109,14 @@ impl Store {
         let written = touched.iter().filter(|(_, touch)| touch.first.is_some());
         let forced: Vec<String> =
             written.map(|(file, _)| path::to_text(file)).chain(undo.forced.to_vec()).collect();
-        let now = self.snapshot_with(undo.place, undo.selection, &forced, undo.rescue)?;
+        let now = self.batch(undo.rescue, |store| {
+            let site = store.site(undo.place)?;
+            let mut ignoring = store.ignoring(&site, &forced)?;
+            // A copy holds no ignored file but those that were made in it.
+            ignoring.index = ignoring.index.filter(|_| site.copy.is_some());
+            let (tree, _) = store.stage_place(&site.work_tree, undo.selection, &ignoring)?;
+            store.commit_tree(tree, site.copy.as_ref().map(|(_, it)| &it.given), undo.rescue)
+        })?;
         let files = read_files(&self.objects, Snapshot::read(&self.objects, &now)?.tree)?;
         Ok((now, files))
     }
@@ -109,13 +124,17 @@ impl Store {
 
 /// Adds a file, in place of any that leaves no room for it.
 fn put(files: &mut Files, file: &[u8], content: Content) {
-    for above in path::ancestors(file).filter_map(|folder| folder.strip_suffix(b"/")) {
-        files.remove(above);
-    }
-    let folder = [file, b"/"].concat();
-    let under = files.range(folder.clone()..).map(|(inner, _)| inner.clone());
-    for inner in under.take_while(|inner| inner.starts_with(&folder)).collect::<Vec<_>>() {
-        files.remove(&inner);
+    for other in in_the_way(files, file) {
+        files.remove(&other);
     }
     files.insert(file.to_vec(), content);
+}
+
+/// The files that stand where `file` needs a folder, or are in a folder of its name.
+fn in_the_way(files: &Files, file: &[u8]) -> Vec<Vec<u8>> {
+    let above = path::ancestors(file).filter_map(|folder| folder.strip_suffix(b"/"));
+    let above = above.filter(|above| files.contains_key(*above)).map(<[u8]>::to_vec);
+    let folder = [file, b"/"].concat();
+    let under = files.range(folder.clone()..).map(|(inner, _)| inner.clone());
+    above.chain(under.take_while(|inner| inner.starts_with(&folder))).collect()
 }

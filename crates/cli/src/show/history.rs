@@ -13,7 +13,7 @@ use super::{duration, path, plural, safe};
 const MAX_ROWS: usize = 40;
 
 pub fn rolled_back(run: &str, dir: &RunDir, outcome: &RolledBack) -> String {
-    let RolledBack { point, steps, cost, saved, beside } = outcome;
+    let RolledBack { point, steps, cost, once, saved, beside } = outcome;
     if steps.is_empty() {
         return format!(
             "Run {run} has done nothing since {}, so nothing was changed.\n",
@@ -31,6 +31,10 @@ pub fn rolled_back(run: &str, dir: &RunDir, outcome: &RolledBack) -> String {
     lines.extend(
         beside.iter().map(|file| format!("Blocked:   something is in the way of {}", safe(file))),
     );
+    if !once.is_empty() {
+        let once = text::one_line(&once.join(", "), 300);
+        lines.push(format!("Again:     these will run again, despite `once: true`: {once}"));
+    }
     lines.push(format!("To go on: lanework resume --run {run}\n"));
     lines.join("\n")
 }
@@ -67,6 +71,10 @@ pub fn patch(patch: &Patch, names_only: bool) -> String {
     }
     if names_only {
         return patch.files.iter().map(|file| text::one_line(file, 4096) + "\n").collect();
+    }
+    if !patch.inexact.is_empty() {
+        let files = text::one_line(&patch.inexact.join(", "), 300);
+        super::note(&format!("these are not UTF-8 text, so the patch cannot make them: {files}"));
     }
     let is_shown = console::Term::stdout().is_term();
     let line = |line: &str| {

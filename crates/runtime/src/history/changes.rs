@@ -13,7 +13,7 @@ use lanework_lanes::Repo;
 use super::point;
 use crate::actions::commit_id;
 use crate::actions::selection::Outside;
-use crate::{Error, Launch, Reader, RunDir, Surroundings};
+use crate::{Error, Reader, RunDir, Surroundings};
 
 /// A task's diff is cut here.
 const MAX_PATCH_BYTES: usize = 64 << 20;
@@ -22,7 +22,7 @@ const MAX_PATCH_BYTES: usize = 64 << 20;
 pub struct Snapshots(Viewer);
 
 impl Snapshots {
-    pub fn open(dir: &RunDir, _launch: &Launch) -> Result<Snapshots, Error> {
+    pub fn open(dir: &RunDir) -> Result<Snapshots, Error> {
         Ok(Snapshots(Viewer::open(&dir.checkpoints())?))
     }
 
@@ -39,6 +39,9 @@ pub struct Patch {
     /// As `git diff` shows it.
     #[serde(rename = "patch")]
     pub text: String,
+    /// Those of the files that `text` has no exact account of, since they are not UTF-8 text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inexact: Vec<String>,
 }
 
 impl Patch {
@@ -51,7 +54,20 @@ impl Patch {
             };
             file.as_ref().map(|file| (mode(file.kind), &file.bytes[..]))
         }
-        self.text += &lanework_lanes::file_diff(path.as_bytes(), side(&before), side(&after));
+        let diff = |old, new| lanework_lanes::file_diff(path.as_bytes(), side(old), side(new));
+        let is_link = |file: &File| file.kind == FileKind::Link;
+        let text = match (&before, &after) {
+            // To git, a file that becomes a link is removed and then made.
+            (Some(old), Some(new)) if is_link(old) != is_link(new) => {
+                diff(&before, &None) + &diff(&None, &after)
+            }
+            _ => diff(&before, &after),
+        };
+        let is_text = before.iter().chain(&after).all(|file| str::from_utf8(&file.bytes).is_ok());
+        if !is_text || text.contains("\nBinary files ") {
+            self.inexact.push(path.clone());
+        }
+        self.text += &text;
         self.files.push(path);
     }
 }
@@ -62,7 +78,7 @@ pub fn changes_of(around: &Surroundings, dir: &RunDir, name: Option<&str>) -> Re
     let state = reader.state();
     let node = name.map_or(Ok(state.root()), |name| point::find(state, name, true))?;
     let mut patch = Patch { step: name.map(|_| node.label.clone()), ..Patch::default() };
-    let (snapshots, mut net) = (Snapshots::open(dir, reader.launch()?)?, BTreeMap::new());
+    let (snapshots, mut net) = (Snapshots::open(dir)?, BTreeMap::new());
     // Only its own edits are added up, so a person's between two of them do not show as the step's.
     for Change { from, to } in edits_of(state, node)? {
         for change in snapshots.changes(&from, &to)? {

@@ -8,9 +8,10 @@ mod point;
 mod put_back;
 mod stale;
 
-use lanework_engine::{Errand, Rewind, State};
+use lanework_engine::{Errand, Node, Rewind, State};
 use lanework_process::Supervisor;
 use lanework_types::Spend;
+use lanework_workflow::StepKind;
 
 pub(crate) use self::amend::Amendment;
 pub use self::changes::{Patch, Snapshots, changes_between, changes_of};
@@ -47,6 +48,8 @@ pub struct RolledBack {
     /// The runtime ids of the steps that were undone, and what they cost.
     pub steps: Vec<String>,
     pub cost: Spend,
+    /// Those of them that are commands with `once: true`, and had begun.
+    pub once: Vec<String>,
     /// The ref in the run's checkpoints that holds the files as they were.
     pub saved: Option<String>,
     /// Files that had to go beside something that was in their way.
@@ -59,7 +62,13 @@ impl RolledBack {
         let undone = || rewind.undone.iter().map(|&id| state.node(id));
         let steps = undone().flat_map(|node| state.subtree(node));
         let steps = steps.filter(|node| node.step_id().is_some() && node.children.is_empty());
+        let steps = Vec::from_iter(steps).into_iter();
+        let is_once = |node: &&Node| {
+            let kind = state.step(node).map(|step| &step.kind);
+            node.work.attempts > 0 && matches!(kind, Some(StepKind::Run(run)) if run.once)
+        };
         RolledBack {
+            once: steps.clone().filter(is_once).map(|node| node.label.clone()).collect(),
             point: rewind.point(),
             steps: steps.map(|node| node.label.clone()).collect(),
             cost: undone().map(|node| state.spend(node)).sum(),

@@ -52,3 +52,16 @@ fn two_runs_are_compared_by_outcome_cost_and_files() {
     );
     w.lanework("diff nothing").exits(1).says("no step `nothing`");
 }
+
+#[test]
+fn a_patch_turns_a_file_into_a_link_and_owns_up_to_what_is_not_text() {
+    let stub = r"case $step in a) ln -sf other file;; b) printf 'caf\351\n' > latin;; esac";
+    let w = super::flow("steps: [{id: a, agent: A.}, {id: b, agent: B.}]", stub);
+    w.project.write("file", "text\n");
+    w.commit_all();
+    w.start("").exits(0);
+    w.lanework("diff b").exits(0).says("the patch cannot make them: latin");
+    w.git("checkout file");
+    let applied = w.shell("lanework diff a | git apply && readlink file").exits(0);
+    assert_eq!(applied.stdout, "other\n");
+}

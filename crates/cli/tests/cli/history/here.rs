@@ -93,3 +93,32 @@ fn a_folder_too_big_to_keep_is_still_worked_in() {
     w.lanework("resume").exits(0);
     assert_eq!(log(&w), ["a", "b", "b"]);
 }
+
+#[test]
+fn an_ignored_file_that_a_step_only_added_to_git_stays() {
+    let w = ran("[ $step = a ] || { git add -f .env; echo new > made; }");
+    w.lanework("rollback --to a").exits(0);
+    assert_eq!((w.project.read(".env"), w.project.has("made")), ("private\n".into(), false));
+}
+
+#[test]
+fn a_file_of_the_users_in_the_way_of_one_that_returns_is_refused() {
+    let w = ran(
+        "if [ $step = a ]; then mkdir d; echo a > d/a; else rm -r d theirs; mkdir theirs; echo b > theirs/b; fi",
+    );
+    w.project.write("d", "mine\n");
+    w.project.write("theirs/mine", "mine\n");
+    let before = w.project.files();
+    w.lanework("rollback --to a").exits(1).says("changed them: d, theirs/mine\n");
+    assert_eq!(w.project.files(), before);
+    w.lanework("rollback --to a --force").exits(0);
+    assert_eq!(w.project.read("d/a") + &w.project.read("theirs"), "a\none\n");
+    w.checkpoints("show refs/lanework/rollback/1/before:theirs/mine").says("mine");
+}
+
+#[test]
+fn a_command_that_was_to_run_once_is_named_when_it_is_undone() {
+    let w = flow("steps: [{id: a, run: 'true'}, {id: publish, run: 'true', once: true}]", "");
+    w.start("").exits(0);
+    w.lanework("rollback --before a").exits(0).says("despite `once: true`: publish\n");
+}
