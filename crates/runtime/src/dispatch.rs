@@ -61,7 +61,7 @@ impl Runner {
             pid: std::process::id(),
             output_dir,
             run: run.launch.run.clone(),
-            data: run.launch.data.clone(),
+            data: run.launch.data_for_steps(&run.dir),
             attended: !run.launch.flags.unattended,
             waits: false,
         };

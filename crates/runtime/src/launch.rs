@@ -57,6 +57,14 @@ impl Launch {
         Ok(workspace)
     }
 
+    /// The data as steps are told of it. A fork has its own, if that was copied with the user's folder.
+    pub(crate) fn data_for_steps(&self, dir: &RunDir) -> PathBuf {
+        let inside = self.data.strip_prefix(&self.cwd).ok();
+        let inside = inside.filter(|_| self.here && self.origin.is_some());
+        let copied = inside.map(|path| self.workspace(dir).join(path).components().collect());
+        copied.filter(|path: &PathBuf| path.exists()).unwrap_or_else(|| self.data.clone())
+    }
+
     /// As if it had been started in `folder`, to work there.
     pub(crate) fn working_in(&self, folder: &Path) -> Launch {
         Launch { cwd: folder.to_owned(), here: true, origin: None, ..self.clone() }

@@ -107,3 +107,12 @@ fn tasks_that_are_still_to_come_land_in_the_forks_own_repository() {
     assert_eq!((w.git("for-each-ref"), w.git("status --porcelain")), (before, String::new()));
     assert_eq!(w.workspace().read("TASK-1.txt"), "TASK-1\n");
 }
+
+#[test]
+fn its_data_is_its_own_copy_of_the_users_folder() {
+    let yaml = r#"steps: [{id: a, run: 'echo a >> "$DATA/log"', env: {DATA: "{{ run.data }}"}}]"#;
+    let w = flow(yaml, "");
+    w.start("").exits(0);
+    w.lanework("fork --before a").exits(0);
+    assert_eq!((w.project.read("log"), log(&w)), ("a\n".into(), vec!["a".into()]));
+}
