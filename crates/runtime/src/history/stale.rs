@@ -35,6 +35,8 @@ pub struct Stale {
     pub later_cost: Spend,
     /// Why they cannot run again.
     pub obstacle: Option<String>,
+    /// Stale steps inside those of `steps`, whose cost has theirs in it.
+    inner: Vec<StaleStep>,
 }
 
 #[derive(Clone, Debug)]
@@ -104,8 +106,13 @@ impl Stale {
                 (node.label.clone(), state.spend(node) + node.inherited.unwrap_or_default());
             Some(StaleStep { id, reason, cost, node: node.id, digest })
         };
-        let mut found =
-            Stale { steps: state.finished_steps().filter_map(stale).collect(), ..Stale::default() };
+        let finished: BTreeSet<NodeId> = state.finished_steps().map(|node| node.id).collect();
+        let judged = state.subtree(state.root());
+        let judged = judged.filter(|it| finished.contains(&it.id) || redefined.contains(&it.id));
+        let (inner, steps) = judged.filter_map(stale).partition(|step| {
+            state.lineage(state.node(step.node)).skip(1).any(|it| redefined.contains(&it.id))
+        });
+        let mut found = Stale { steps, inner, ..Stale::default() };
         found.count_later_steps(state);
         found
     }
@@ -143,8 +150,8 @@ impl Stale {
                 Err(error) => self.obstacle = Some(error.to_string()),
             }
         }
-        for step in &self.steps {
-            undone.remove(&step.node);
+        for node in self.steps.iter().flat_map(|step| state.subtree(state.node(step.node))) {
+            undone.remove(&node.id);
         }
         for node in state.finished_steps().filter(|node| undone.contains(&node.id)) {
             self.later.push(node.label.clone());
@@ -154,7 +161,8 @@ impl Stale {
 
     /// To follow the workflow that they are kept for.
     pub(crate) fn kept(&self) -> Option<Event> {
-        let steps = self.steps.iter().map(|step| (step.node, step.digest.clone()));
+        let steps =
+            self.steps.iter().chain(&self.inner).map(|step| (step.node, step.digest.clone()));
         (!self.steps.is_empty()).then(|| Event::Kept(steps.collect()))
     }
 }

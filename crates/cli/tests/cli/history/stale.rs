@@ -99,3 +99,77 @@ fn what_makes_no_difference_to_the_work_is_not_stale() {
     assert!(stale_after("model: haiku", "model: opus", ""));
     assert!(stale_after("timeout: 60", "if: 'false'", ""));
 }
+
+const HELD: &str = r#"
+inputs: {tone: dry, manner: "{{ inputs.tone }}ly", size: small, list: [k]}
+steps:
+  - {id: derived, agent: "{{ inputs.manner }}"}
+  - {id: indexed, agent: "{{ inputs['size'] }}"}
+  - {id: each, forEach: [p, q], steps: [{id: one, agent: "Old {{ item }}"}]}
+  - {id: listed, forEach: inputs.list, steps: [{id: other, agent: "{{ item }}"}]}
+  - {id: used, use: part.yaml, with: {file: A}}
+  - {id: group, if: "true", steps: [{id: member, agent: M.}]}
+  - {id: rounds, loop: 2, steps: [{id: round, agent: R.}]}
+  - {id: publish, run: "exit 0", once: true}
+"#;
+
+fn held() -> World {
+    let w = flow(HELD, "spend 0.1");
+    w.project
+        .write("part.yaml", "{inputs: {file: x}, steps: [{id: r, agent: '{{ inputs.file }}'}]}");
+    w.start("").exits(0);
+    w
+}
+
+#[test]
+fn an_edit_reaches_a_step_through_inputs_and_through_what_holds_it() {
+    let w = held();
+    for (old, new, stale) in [
+        ("tone: dry", "tone: warm", "derived ($0.10"),
+        ("small", "large", "indexed ($0.10"),
+        ("[p, q]", "[p, z]", "each ($0.20"),
+        ("[k]", "[y]", "listed ($0.10"),
+        ("file: A", "file: B", "used ($0.10"),
+        (r#""true""#, r#""false""#, "group ($0.10"),
+        ("loop: 2", "loop: 3", "rounds ($0.20"),
+    ] {
+        w.workflow(&HELD.replace(old, new));
+        w.lanework("resume").exits(0).says(&format!("are kept: {stale}: its text has changed). "));
+    }
+    w.workflow(&HELD.replace("once: true", "once: false").replace("[p, q],", "[p, q], limit: 1,"));
+    w.lanework("resume").exits(0).never_says("stale");
+}
+
+#[test]
+fn a_stale_holder_is_counted_once_and_runs_again_whole() {
+    let w = held();
+    w.workflow(&HELD.replace("[p, q]", "[z]").replace("Old", "New"));
+    let preview = w.lanework("resume --dry-run").exits(0);
+    preview.says("1 stale step cost $0.20").says("6 later steps, which cost $0.50");
+    w.lanework("resume --rerun-stale").exits(0);
+    assert!(w.prompts("one[0]")[1].contains("New z") && w.prompts("one[1]").len() == 1);
+    w.lanework("resume").exits(0).never_says("stale");
+}
+
+#[test]
+fn a_holder_that_is_kept_keeps_its_steps() {
+    let yaml =
+        "steps: [{id: each, forEach: [p], steps: [{id: a, agent: Old}]}, {id: q, ask: 'On?'}]";
+    let w = flow(yaml, "");
+    w.start("").exits(3);
+    w.workflow(&yaml.replace("[p]", "[z]").replace("Old", "New"));
+    w.lanework("resume --dry-run").exits(0).says("1 stale step");
+    w.lanework("resume --keep-stale").exits(3);
+    w.lanework("resume --dry-run").exits(0).says("No finished step is stale");
+}
+
+#[test]
+fn a_loop_that_is_edited_on_its_way_is_not_stale() {
+    let yaml = "steps: [{id: l, loop: 3, until: 'false', steps: [{id: a, agent: A.}]}]";
+    let w = flow(yaml, "[ $step.$n != 'a#1.1' ]");
+    w.start("").exits(1);
+    w.workflow(&yaml.replace("'false'", "iteration == 1"));
+    w.lanework("resume").exits(0).never_says("stale");
+    assert_eq!(w.called(), ["a#0", "a#1", "a#1"]);
+    w.lanework("resume").exits(0).never_says("stale");
+}
