@@ -18,7 +18,7 @@ const SHAPE: &str = "a case names a `workflow` or a `command`, and what to `expe
                      `{workflow: ../workflow.yaml, script: replies.yaml, expect: {state: done}}`";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 /// These keep a case apart from the user's files.
-const OUR_VARIABLES: [&str; 6] = ["HOME", "PATH", "TMPDIR", "LANEWORK_*", "XDG_*", "GIT_*"];
+pub const OUR_VARIABLES: [&str; 6] = ["HOME", "PATH", "TMPDIR", "LANEWORK_*", "XDG_*", "GIT_*"];
 
 pub struct Case {
     /// Those of `lanework`, but for `--rehearse`.
@@ -178,12 +178,23 @@ fn expectations(source: &Source, written: Option<Spanned<Expect>>) -> Result<Exp
     let has_any = [
         expect.exit.is_some() || expect.state.is_some_and(|it| it != ExpectedState::Any),
         expect.path.as_ref().is_some_and(|it| it.is_empty() || it.iter().any(|it| it != "...")),
-        expect.landed.is_some() || expect.parked.is_some() || expect.cost_usd.is_some(),
+        expect.landed.is_some() || expect.parked.is_some(),
+        expect
+            .cost_usd
+            .as_ref()
+            .is_some_and(|it| it.value.0.max.is_some() || it.value.0.min != Some(0.0)),
         !expect.calls.is_empty() || !expect.files.is_empty() || !expect.says.0.is_empty(),
     ];
     if !has_any.contains(&true) {
         let fix = "under `expect`, give a `state`, a `path`, `files` or a `cost_usd`";
         return Err(source.problem(at, "this case expects nothing", fix));
+    }
+    let files = expect.files.values().map(|it| (Some(it.referenced), &it.value.0.contains));
+    if let Some((at, _)) =
+        files.chain([(at, &expect.says)]).find(|(_, it)| it.0.contains(&String::new()))
+    {
+        let problem = "an empty `says` or `contains` always holds";
+        return Err(source.problem(at, problem, "give the text to look for"));
     }
     if let Some(Spanned { value: Short(Bounds { min, max }), referenced, .. }) = expect.cost_usd {
         let (low, high) = (min.unwrap_or(0.0), max.unwrap_or(f64::MAX));

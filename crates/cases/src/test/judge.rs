@@ -67,10 +67,12 @@ pub fn judge(expect: &Expect, played: &Played, scratch: &Scratch) -> Result<Vec<
     Ok(misses)
 }
 
-/// A case may expect its workflow to be refused, by `exit` and `says` alone.
+/// A case may expect its workflow to be refused, by `exit` and `says` alone. An exit code by itself
+/// would take any mistake in the workflow for the failure that it means.
 fn needs_a_run(expect: &Expect) -> bool {
     let lists = [&expect.path, &expect.landed, &expect.parked];
-    expect.state.is_some()
+    expect.says.0.is_empty()
+        || expect.state.is_some()
         || expect.cost_usd.is_some()
         || expect.branch.is_some()
         || lists.iter().any(|it| it.is_some())

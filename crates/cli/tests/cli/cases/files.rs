@@ -11,6 +11,9 @@ fn a_mistake_is_reported_with_its_line_and_its_fix() {
         ("expcet: {}", "2:1: unknown field `expcet`", "such as"),
         ("", "1:1: this case expects nothing", "under `expect`"),
         ("expect: {state: any, path: [...]}", "2:9: this case expects nothing", "under `expect`"),
+        ("expect: {state: any, cost_usd: {min: 0}}", "2:9: this case expects nothing", "`state`"),
+        ("expect: {says: ''}", "2:9: an empty `says` or `contains`", "the text"),
+        ("expect:\n  files: {x: {contains: ''}}", "3:14: an empty `says` or", "the text"),
         ("expect:\n  state: finished", "3:10: unknown variant `finished`", "such as"),
         ("expect:\n  cost_usd: cheap", "a number such as 0.25", "such as"),
         ("expect:\n  cost_usd: {min: 2, max: 1}", "3:13: `cost_usd` is out", "in that order"),
@@ -61,4 +64,14 @@ fn to_find_no_case_is_an_error() {
     w.lanework("test tests data").exits(1).says("no case in data");
     w.lanework("test nowhere").exits(1).says("nowhere");
     w.lanework("test -k two").exits(1).says("case has `two` in its path");
+}
+
+#[test]
+fn a_workflow_that_does_not_load_is_not_the_failure_that_a_case_expects() {
+    let w = crate::world();
+    w.project.write("broken.yaml", "steps: [{id: a, rnu: 'false'}]");
+    w.project.write("case.yaml", "{workflow: broken.yaml, expect: {exit: 1}}");
+    w.lanework("test").exits(1).says("expected  the workflow starts");
+    w.project.write("case.yaml", "{workflow: broken.yaml, expect: {exit: 1, says: rnu}}");
+    w.lanework("test").exits(0);
 }
