@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use lanework_agents::environment;
 use lanework_engine::{Ending, Node, Outcome};
 use lanework_git::{File, FileKind};
-use lanework_runtime::{Error, Status, TaskState};
+use lanework_runtime::{Error, Launch, Status, TaskState};
+use lanework_workflow::Requirements;
 use serde_json::{Value, json};
 
 use super::edits::Edits;
 use super::folder::yaml;
-use super::{Draft, Run, commit_id};
+use super::{Draft, Run, commit_id, resolved, some_of};
 use crate::files;
 use crate::path::{ANY_STEPS, describe, steps_taken};
-use crate::test::{BUNDLED, CASE_FILE};
+use crate::test::{BUNDLED, CASE_FILE, OUR_VARIABLES};
 
 impl Draft {
     pub(super) fn add_case(&mut self, run: &Run, edits: &Edits, to: &Path) -> Result<(), Error> {
@@ -53,8 +55,29 @@ impl Draft {
         if !set.inputs.is_empty() {
             case["inputs"] = self.secrets.value("the inputs", &json!(set.inputs));
         }
+        // A case begins at the top of a repository of its own.
+        let is_command = case["command"].is_string();
+        for name in ["spec", "charter"].into_iter().filter(|_| is_command) {
+            if let Some(path) = set.inputs.get(name).and_then(|path| in_repository(run, path)) {
+                case["inputs"][name] = json!(path);
+            }
+        }
+        let required = required_variables(run);
+        for name in &required {
+            case["env"][name] = "stand-in".into();
+        }
+        if !required.is_empty() {
+            let names = some_of(&required);
+            self.notes.push(format!("the case has stand-ins under `env` for {names}"));
+        }
+        // A fork had its whole budget to itself, and its replay pays for its parent's steps too.
+        let inherited = run.state.root().inherited.unwrap_or_default().usd;
+        let max_usd = match inherited.is_zero() {
+            true => set.max_usd,
+            false => run.state.workflow().budget.max_usd.map(|usd| usd + inherited),
+        };
         let values = [
-            ("max-cost", set.max_usd.map(|usd| usd.dollars().to_string())),
+            ("max-cost", max_usd.map(|usd| usd.dollars().to_string())),
             ("max-time", set.max_time_ms.map(|ms| (ms as f64 / 1e3).to_string())),
             ("max-agents", set.max_agents.map(|count| count.to_string())),
             ("lanes", tasks.lanes.map(|count| count.to_string())),
@@ -129,6 +152,22 @@ impl Draft {
     }
 }
 
+/// A path from where the run was started, as one from the top of its tasks' repository.
+fn in_repository(run: &Run, path: &str) -> Option<String> {
+    let (whole, (_, shift)) = (resolved(&run.launch.cwd.join(path)), run.state.shifts().next()?);
+    Some(whole.strip_prefix(&shift.terms.repository).ok()?.to_str()?.into())
+}
+
+/// Those that the workflow will not start without, and that a case lacks.
+fn required_variables(run: &Run) -> Vec<String> {
+    let Launch { workflow, flags, cwd, .. } = run.launch;
+    let environment = run.around.environment(cwd);
+    let loaded =
+        lanework_workflow::load(workflow, &flags.overrides, &environment, Requirements::Warn);
+    let names = loaded.map(|it| it.required_env).unwrap_or_default().into_iter();
+    names.filter(|name| name != "LANG" && !environment::matches(name, &OUR_VARIABLES)).collect()
+}
+
 /// The steps that are done, with a gap wherever a replay may go further.
 fn finished_part(taken: &[&Node]) -> Vec<String> {
     let done = taken.iter().filter(|node| node.outcome == Some(Outcome::Done));
@@ -139,16 +178,17 @@ fn finished_part(taken: &[&Node]) -> Vec<String> {
 /// What agents and `write` steps changed, as the run left it. What commands make may vary.
 fn final_files(run: &Run, edits: &Edits) -> Result<BTreeMap<String, Option<File>>, Error> {
     let workspace = run.launch.workspace(run.dir);
-    let written = run.state.subtree(run.state.root()).filter_map(Node::wrote);
+    let writes = |node: &&Node| run.state.step(node).is_some_and(|it| it.kind.name() == "write");
+    let written = run.state.subtree(run.state.root()).filter(writes).filter_map(Node::wrote);
     let written = written.filter(|path| Path::new(path).is_relative());
-    let last = run.log.snapshots.iter().rfind(|(node, _)| !run.state.node(*node).undone);
     // A person may have gone on working in their own folder.
-    let saved = match last.filter(|_| run.launch.here) {
-        Some((_, commit)) => Some(run.viewer()?.files(&commit_id(commit)?)?),
+    let saved = match run.snapshots().next_back().filter(|_| run.launch.here) {
+        Some(last) => Some(run.viewer()?.files(&commit_id(&last.commit)?)?),
         None => None,
     };
     let mut found = BTreeMap::new();
-    for path in edits.in_history.iter().chain(&edits.loose).cloned().chain(written) {
+    let paths = edits.in_history.iter().chain(&edits.loose).cloned().chain(written);
+    for path in paths.filter(|path| !edits.by_hand.contains(path)) {
         let file = match saved.as_ref().map(|saved| saved.get(&path)) {
             Some(Some(&stored)) => Some(run.viewer()?.read(stored)?),
             Some(None) if edits.in_history.contains(&path) => None,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lanework_agents::rehearsal::FILE_BYTES;
+use lanework_engine::Side;
 use lanework_git::FileChange;
 use lanework_lanes::Oid;
 use lanework_runtime::Error;
@@ -21,6 +22,8 @@ pub struct Edits {
     pub in_history: BTreeSet<String>,
     /// Those that it lacks, and that are as a call left them.
     pub loose: BTreeSet<String>,
+    /// Those that were last changed between two steps, which a replay does not do.
+    pub by_hand: BTreeSet<String>,
     pub notes: Vec<String>,
 }
 
@@ -31,6 +34,14 @@ impl Edits {
         let gaps = run.log.gaps.iter().filter_map(|(from, to)| run.between(from, to).ok());
         let unexplained: Vec<String> = gaps.flatten().map(|change| change.path).collect();
         let mut unknown = BTreeSet::new();
+        let mut by_hand = changed_between_steps(run);
+        if !by_hand.is_empty() {
+            edits.notes.push(format!(
+                "these were changed between steps, and a replay has that only where a later call \
+                 writes the file whole: {}",
+                some_of(BTreeSet::from_iter(by_hand.iter().map(|(_, path)| path)))
+            ));
+        }
         for (index, take) in run.takes() {
             let node = run.state.node(take.node);
             let Some(span @ Span { to: Some(to), .. }) = &take.span else {
@@ -50,7 +61,10 @@ impl Edits {
             })?;
             let whole = span.lane.as_ref().map_or(&unexplained, |(_, conflicts)| conflicts);
             for change in &mut changes {
-                if let (Some(before), true) = (&mut change.before, whole.contains(&change.path)) {
+                let overtaken =
+                    by_hand.extract_if(.., |(next, path)| *next <= index && *path == change.path);
+                let is_whole = overtaken.count() > 0 || whole.contains(&change.path);
+                if let (Some(before), true) = (&mut change.before, is_whole) {
                     before.bytes.clear();
                 }
                 if span.lane.is_some() {
@@ -67,6 +81,7 @@ impl Edits {
                 some_of(unknown)
             ));
         }
+        edits.by_hand = by_hand.into_iter().map(|(_, path)| path).collect();
         edits.add_loose(run, &unexplained)?;
         edits.drop_oversized();
         Ok(edits)
@@ -87,6 +102,24 @@ impl Edits {
                 .push(format!("these are over {limit} MiB, and left out: {}", some_of(dropped)));
         }
     }
+}
+
+/// The files that changed while no step was at work, each with the first take to come after that.
+/// Once tasks have begun, it is their landings that do so.
+fn changed_between_steps(run: &Run) -> Vec<(usize, String)> {
+    let tasks = run.state.shifts().next().map(|(node, _)| node.id);
+    let (mut changed, mut at_work, mut last) = (Vec::new(), BTreeSet::new(), None::<&str>);
+    for snapshot in run.snapshots().take_while(|it| tasks.is_none_or(|first| it.node < first)) {
+        let earlier = last.replace(&snapshot.commit).filter(|_| at_work.is_empty());
+        if let Some(Ok(changes)) = earlier.map(|it| run.between(it, &snapshot.commit)) {
+            changed.extend(changes.into_iter().map(|change| (snapshot.next_take, change.path)));
+        }
+        match snapshot.side {
+            Side::Before => at_work.insert(snapshot.node),
+            Side::After => at_work.remove(&snapshot.node),
+        };
+    }
+    changed
 }
 
 fn changes(run: &Run, span: &Span, to: &str) -> Result<Vec<FileChange>, Error> {

@@ -35,12 +35,12 @@ impl Draft {
             (self::data(run, &data, to)?, format!("the run's data as `{data}`"))
         } else if let (Some(terms), Some((_, base))) = (shift, base) {
             case["git"] = json!(terms.target);
-            (self.committed(run, terms, base)?, format!("the files of commit {base}"))
+            (self.committed(run, terms, base, to)?, format!("the files of commit {base}"))
         } else {
             if let Ok(repo) = Repo::open(&run.launch.cwd, &run.around.env) {
                 case["git"] = json!(repo.current_branch()?.as_deref().unwrap_or("main"));
             }
-            (first_snapshot(run)?, "the files that the workflow needs".into())
+            (first_snapshot(run, to)?, "the files that the workflow needs".into())
         };
         match fixture {
             None => self.notes.push(format!(
@@ -67,6 +67,7 @@ impl Draft {
         run: &Run,
         terms: &Terms,
         base: &str,
+        recording: &Path,
     ) -> Result<Option<Fixture>, Error> {
         let Ok(repo) = run.repo(&terms.repository) else { return Ok(None) };
         let base = base.parse()?;
@@ -80,6 +81,8 @@ impl Draft {
         if terms.github_label.is_some() {
             self.notes.push("the tasks were GitHub's issues, which a case cannot reach".into());
         }
+        let paths =
+            paths.into_iter().filter(|it| !terms.repository.join(it).starts_with(recording));
         let Some(mut fixture) = gather(paths, |path| files::committed(repo, &base, path))? else {
             return Ok(None);
         };
@@ -115,11 +118,13 @@ fn data(run: &Run, name: &str, recording: &Path) -> Result<Option<Fixture>, Erro
     Ok(Some(all.map(|(path, file)| (format!("{name}/{path}"), file)).collect()))
 }
 
-fn first_snapshot(run: &Run) -> Result<Option<Fixture>, Error> {
-    let Some((_, first)) = run.log.snapshots.first() else { return Ok(None) };
+fn first_snapshot(run: &Run, recording: &Path) -> Result<Option<Fixture>, Error> {
+    let first = run.snapshots().next().or(run.log.snapshots.first());
+    let Some(first) = first else { return Ok(None) };
     let viewer = run.viewer()?;
-    let stored = viewer.files(&commit_id(first)?)?;
-    gather(stored.keys().cloned(), |path| Ok(Some(viewer.read(stored[path])?)))
+    let stored = viewer.files(&commit_id(&first.commit)?)?;
+    let paths = stored.keys().filter(|path| !run.launch.cwd.join(path).starts_with(recording));
+    gather(paths.cloned(), |path| Ok(Some(viewer.read(stored[path])?)))
 }
 
 /// `None` if it is too much for a fixture.

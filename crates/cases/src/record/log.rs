@@ -39,6 +39,15 @@ pub struct Span {
     pub lane: Option<(PathBuf, Vec<String>)>,
 }
 
+/// The workspace on one side of an action.
+pub struct Snapshot {
+    pub node: NodeId,
+    pub side: Side,
+    pub commit: String,
+    /// The first take that had yet to work.
+    pub next_take: usize,
+}
+
 /// When an action that can change files ran, by the wall clock.
 pub struct Window {
     pub from_ms: i64,
@@ -55,7 +64,7 @@ pub struct Log {
     /// The pairs of checkpoints between which no step was at work.
     pub gaps: Vec<(String, String)>,
     /// Those of the workspace itself.
-    pub snapshots: Vec<(NodeId, String)>,
+    pub snapshots: Vec<Snapshot>,
     /// The target's tip at each survey.
     pub tips: Vec<(NodeId, String)>,
     pub last_checkpoint: Option<String>,
@@ -142,7 +151,9 @@ impl Log {
             }
             Event::Snapshot { node, side, commit } => {
                 if state.lineage(state.node(*node)).all(|outer| outer.copy().is_none()) {
-                    self.snapshots.push((*node, commit.clone()));
+                    let own = self.calling(*node).is_some().then(|| self.latest[node]);
+                    let (commit, next_take) = (commit.clone(), own.unwrap_or(self.takes.len()));
+                    self.snapshots.push(Snapshot { node: *node, side: *side, commit, next_take });
                 }
                 if let Some(take) = self.calling(*node) {
                     let span = take.span.get_or_insert_with(|| Span::starting_at(commit));

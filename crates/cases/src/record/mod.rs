@@ -24,7 +24,7 @@ use serde::Serialize;
 use self::edits::Edits;
 use self::folder::Folder;
 pub(crate) use self::folder::MARK;
-use self::log::{Log, Take};
+use self::log::{Log, Snapshot, Take};
 use self::secrets::Secrets;
 
 #[derive(Debug, Serialize)]
@@ -108,6 +108,11 @@ impl Run<'_> {
         self.state.spend(node) + node.inherited.unwrap_or_default()
     }
 
+    /// Those of the workspace itself that no rollback has undone.
+    fn snapshots(&self) -> impl DoubleEndedIterator<Item = &Snapshot> {
+        self.log.snapshots.iter().filter(|it| !self.state.node(it.node).undone)
+    }
+
     fn viewer(&self) -> Result<&Viewer, Error> {
         opened(&self.viewer, || Ok(Viewer::open(&self.dir.checkpoints())?))
     }
@@ -122,16 +127,13 @@ impl Run<'_> {
         Ok(self.viewer()?.changes(&commit_id(from)?, &commit_id(to)?)?)
     }
 
-    /// Those of this environment, and those that the workflow gives its agents.
+    /// Those of this environment, and those that the workflow has ever set.
     fn secrets(&self) -> Secrets {
         let own = self.around.env.iter().map(|(name, value)| {
             (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
         });
-        let agents = self.state.workflow().agent_steps().flat_map(|(_, agent)| {
-            let templated = agent.extras.env.iter().map(|(name, value)| (name, &value.source));
-            agent.env.iter().chain(templated).map(|(name, value)| (name.clone(), value.clone()))
-        });
-        Secrets::among(own.chain(agents).chain(self.launch.flags.overrides.inputs.clone()))
+        let written = BTreeSet::from_iter(self.state.editions().flat_map(secrets::written_in));
+        Secrets::among(own.chain(written).chain(self.launch.flags.overrides.inputs.clone()))
     }
 }
 

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use lanework_agents::environment::Env;
-use lanework_agents::{REDACTED, Redactor, is_credential};
+use lanework_agents::{REDACTED, Redactor, secrets_in};
+use lanework_workflow::{Argument, StepKind, Workflow};
 use regex::bytes::Regex;
 use serde_json::Value;
 
@@ -32,12 +33,12 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn among(variables: impl IntoIterator<Item = (String, String)>) -> Secrets {
-        let mut secret: Vec<_> = variables.into_iter().filter(|it| is_credential(&it.0)).collect();
+        let holds_one = |(name, value): &(String, String)| !secrets_in(name, value).is_empty();
+        let mut secret: Vec<_> = variables.into_iter().filter(holds_one).collect();
         // A value that contains another goes whole.
         secret.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
         let named = |(name, value): (String, String)| {
-            let alone = Env::from([(name.clone().into(), value.into())]);
-            (format!("the value of {name}"), Redactor::of([&alone, &Env::new()]))
+            (format!("the value of {name}"), redactor(&name, &value))
         };
         Secrets { variables: secret.into_iter().map(named).collect(), removed: BTreeMap::new() }
     }
@@ -54,6 +55,13 @@ impl Secrets {
             redactor.apply(&mut clean);
             if clean != before {
                 note(what);
+            }
+        }
+        for (name, value) in dotenv(place, &clean) {
+            let before = clean.clone();
+            redactor(&name, &value).apply(&mut clean);
+            if clean != before {
+                note(&format!("the value of {name}"));
             }
         }
         for ((what, _), pattern) in SHAPES.iter().zip(&*PATTERNS) {
@@ -73,6 +81,52 @@ impl Secrets {
     pub fn value(&mut self, place: &str, value: &Value) -> Value {
         map_text(value, &mut |text| self.text(place, text))
     }
+}
+
+fn redactor(name: &str, value: &str) -> Redactor {
+    Redactor::of([&Env::from([(name.into(), value.into())]), &Env::new()])
+}
+
+/// The variables that a file such as `.env` sets, which the environment need not have.
+fn dotenv(path: &str, bytes: &[u8]) -> Vec<(String, String)> {
+    static LINE: LazyLock<regex::Regex> = LazyLock::new(|| {
+        let line = r#"(?m)^[ \t#]*(?:export )?(\w+) *= *(?:"([^"\n]*)|'([^'\n]*)|(\S*))"#;
+        regex::Regex::new(line).expect("the pattern is fixed")
+    });
+    let name = path.rsplit('/').next().unwrap_or(path);
+    if !(name.ends_with(".env") || name.starts_with(".env.") || name == ".envrc") {
+        return Vec::new();
+    }
+    let text = String::from_utf8_lossy(bytes);
+    let lines = LINE.captures_iter(&text).map(|line| line.extract().1);
+    lines.map(|[name, value]| (name.into(), value.into())).collect()
+}
+
+/// The variables and inputs whose values `workflow` spells out.
+pub fn written_in(workflow: &Workflow) -> Vec<(String, String)> {
+    let mut found = Vec::<(&String, &str)>::new();
+    let mut inputs = Vec::from_iter(workflow.native.iter().flat_map(|it| &it.inputs));
+    for step in workflow.all_steps() {
+        match &step.kind {
+            StepKind::Agent(agent) => {
+                let served = agent.extras.mcp.values().flat_map(|server| &server.env);
+                found.extend(agent.env.iter().chain(served).map(|(name, it)| (name, &**it)));
+                found.extend(agent.extras.env.iter().map(|(name, it)| (name, &*it.source)));
+            }
+            StepKind::Run(run) => {
+                found.extend(run.env.iter().map(|(name, it)| (name, &*it.source)))
+            }
+            StepKind::Use(used) => inputs.extend(used.given.iter().chain(&used.defaults)),
+            _ => {}
+        }
+    }
+    found.extend(inputs.into_iter().filter_map(|input| match &input.value {
+        Argument::Literal(value) => Some((&input.name, value.as_str()?)),
+        Argument::Text(text) => Some((&input.name, &*text.source)),
+        Argument::Computed(_) => None,
+    }));
+    found.retain(|(_, value)| !value.starts_with("{{") && !value.starts_with("${"));
+    found.into_iter().map(|(name, value)| (name.clone(), value.into())).collect()
 }
 
 /// `value` with each of its strings and keys changed.

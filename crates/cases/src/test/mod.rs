@@ -21,6 +21,7 @@ use tempfile::TempDir;
 use walkdir::{DirEntry, WalkDir};
 
 use self::case::Case;
+pub(crate) use self::case::OUR_VARIABLES;
 use self::scratch::Scratch;
 use crate::record::MARK;
 

@@ -95,3 +95,21 @@ fn plan_and_team_are_recorded_as_the_commands_that_they_are() {
     record_and_test(&w);
     assert_has(&w.root.read("recording/case.yaml"), &["command: team", "FEAT-csv-01.txt"]);
 }
+
+#[test]
+fn a_spec_that_was_named_from_another_folder_is_the_cases_own() {
+    let w = world();
+    w.loop_file("");
+    w.project.write("gate.sh", "");
+    w.project.write("sub/kept", "");
+    w.commit_all();
+    w.spec("plans/feat-csv-session-spec.md", &["FEAT-csv-01: Write it"]);
+    w.crew("");
+    let sub = w.project.path("sub");
+    w.lanework("team ../plans/feat-csv-session-spec.md --unattended --agent exec:stub")
+        .cwd(&sub)
+        .exits(0);
+    w.lanework("record -o ../../recording").cwd(&sub).exits(0);
+    assert_has(&w.root.read("recording/case.yaml"), &["spec: plans/feat-csv-session-spec.md"]);
+    w.lanework("test ../recording").exits(0);
+}

@@ -231,3 +231,67 @@ fn only_a_recording_is_replaced_and_what_a_person_added_to_it_stays() {
     assert!(w.project.has("tests/a/mine.md") && !w.project.has("tests/a/replies"));
     assert_eq!(std::fs::read_dir(w.project.path("tests")).unwrap().count(), 1);
 }
+
+#[test]
+fn a_fork_of_a_fork_replays_with_all_that_it_inherited_and_a_budget_for_that() {
+    let w = world_of(&["a", "b", "c", "d"], "case $step in a) spend 1;; *) spend 0.25;; esac");
+    w.run("").exits(0);
+    w.lanework("fork --at a").exits(0);
+    w.lanework("fork --at b --max-cost 0.75").exits(0);
+    assert_eq!(w.status().cost_usd, 0.5);
+    assert_has(&record_and_test(&w), &["4 calls", "Cost: $1.75"]);
+    assert_has(&w.root.read("recording/case.yaml"), &["cost_usd: 1.75"]);
+    assert_eq!(w.root.read("recording/script.yaml").matches("cost_usd: 0.25").count(), 3);
+}
+
+#[test]
+fn a_run_that_a_person_edited_around_still_replays() {
+    let w = world();
+    w.workflow("steps: [{id: a, agent: A.}, {id: q, ask: 'On?'}, {id: b, agent: B.}]");
+    w.project.write("both", "old\n");
+    w.stub("echo $step >> both; echo $step > $step");
+    w.start("").exits(3);
+    w.lanework("rollback --before a").exits(0);
+    w.project.write("both", "new\n");
+    w.lanework("resume").exits(3);
+    w.shell("echo mine | tee -a both >> a; lanework answer q yes && lanework resume").exits(0);
+    assert_has(&record_and_test(&w), &["changed between steps", "whole: a, both\n"]);
+    assert_eq!(w.root.read("recording/fixture/both"), "new\n");
+    assert_has(&w.root.read("recording/case.yaml"), &["mine"]);
+}
+
+#[test]
+fn required_variables_get_stand_ins_and_a_recording_does_not_hold_itself() {
+    let mut w = world();
+    w.set("REGION", "north-7");
+    w.workflow("{requirements: {env: [REGION, HOME]}, steps: [{id: a, agent: A.}]}");
+    w.stub("");
+    for _ in 0..2 {
+        w.start("--start-new").exits(0);
+        w.lanework("record -o tests/a").exits(0).says("stand-ins under `env` for REGION\n");
+    }
+    w.lanework("test tests").exits(0).says("1 passed");
+    assert!(
+        w.project.has("tests/a/fixture/workflow.yaml") && !w.project.has("tests/a/fixture/tests")
+    );
+}
+
+#[test]
+fn keys_go_from_urls_commands_inputs_and_dotenv_files() {
+    let mut w = world();
+    w.set("DATABASE_URL", "postgres://app:Secret-1@db");
+    w.project
+        .write(".env", "PORT=8080\nexport DB_PASSWORD='Secret-2 too'\nA_KEY=Secret-3 # Mine\n");
+    w.workflow(
+        "inputs: {token: Secret-4}\n\
+         steps: [{id: r, run: 'true', env: {DEPLOY_TOKEN: Secret-5}}, {id: a, agent: A.}]",
+    );
+    w.stub("echo $DATABASE_URL > url; echo MORE=1 >> .env");
+    w.start("").exits(0);
+    record_and_test(&w);
+    assert_eq!(w.root.sub("recording").files_with("Secret-"), [""; 0]);
+    assert_eq!(
+        w.root.read("recording/fixture/.env"),
+        "PORT=8080\nexport DB_PASSWORD='[redacted]'\nA_KEY=[redacted] # Mine\n"
+    );
+}
