@@ -136,6 +136,7 @@ impl Opening<'_> {
                 Vec::new()
             };
             notes.extend(stale.note().filter(|_| self.placement.stale != OnStale::Keep));
+            notes.extend(stale.note_of_additions());
             return Ok(Opened::Finished {
                 ownership: Ownership { dir, _lock: owner },
                 is_hank,

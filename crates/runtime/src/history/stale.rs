@@ -37,6 +37,8 @@ pub struct Stale {
     pub obstacle: Option<String>,
     /// Stale steps inside those of `steps`, whose cost has theirs in it.
     inner: Vec<StaleStep>,
+    /// The steps that the edit has brought in.
+    added: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -112,7 +114,10 @@ impl Stale {
         let (inner, steps) = judged.filter_map(stale).partition(|step| {
             state.lineage(state.node(step.node)).skip(1).any(|it| redefined.contains(&it.id))
         });
-        let mut found = Stale { steps, inner, ..Stale::default() };
+        let known = state.editions().last().into_iter().flat_map(Workflow::all_steps);
+        let known: BTreeSet<&String> = known.map(|step| &step.id).collect();
+        let added = edited.all_steps().map(|step| &step.id).filter(|id| !known.contains(id));
+        let mut found = Stale { steps, inner, added: added.cloned().collect(), ..Stale::default() };
         found.count_later_steps(state);
         found
     }
@@ -133,6 +138,17 @@ impl Stale {
         (!self.steps.is_empty()).then(|| {
             let named = some_of(&named.collect::<Vec<_>>());
             format!("these finished steps are stale, and are kept: {named}. {choice}")
+        })
+    }
+
+    /// For a run that is done, and so takes on no new step.
+    pub(crate) fn note_of_additions(&self) -> Option<String> {
+        (!self.added.is_empty()).then(|| {
+            format!(
+                "these steps were added after the run finished, and have not run: {}. \
+                 `lanework fork --at STEP` goes on from one that has",
+                some_of(&self.added)
+            )
         })
     }
 

@@ -41,6 +41,18 @@ fn with_no_terminal_they_are_named_and_kept() {
 }
 
 #[test]
+fn a_step_added_to_a_finished_run_is_named_and_a_fork_runs_it() {
+    let w = flow("steps: [{ id: a, agent: Go. }]", LOGS);
+    w.start("").exits(0);
+    w.lanework("resume").exits(0).never_says("were added");
+    w.workflow("steps: [{ id: a, agent: Go. }, { id: b, agent: Go. }]");
+    w.lanework("resume").exits(0).says("have not run: b. `lanework fork --at STEP`");
+    assert_eq!(w.called(), ["a"]);
+    w.lanework("fork --at a").exits(0);
+    assert_eq!(w.called(), ["a", "b"]);
+}
+
+#[test]
 fn steps_that_are_kept_on_purpose_are_stale_no_more() {
     let w = stopped_at_d();
     w.project.write("prompts/a.md", "New a.");
