@@ -29,7 +29,8 @@ pub struct Update {
 
 pub struct Screen {
     live: bool,
-    updates: mpsc::SyncSender<Update>,
+    /// Boxed, since the channel makes room for its whole backlog at once.
+    updates: mpsc::SyncSender<Box<Update>>,
     printer: JoinHandle<()>,
 }
 
@@ -37,7 +38,7 @@ impl Screen {
     /// Questions are asked at the terminal only if there is a run to `answer`.
     pub fn new(headless: bool, answer: Option<RunDir>) -> Screen {
         let live = !headless && io::stdout().is_terminal();
-        let (updates, received) = mpsc::sync_channel::<Update>(BACKLOG);
+        let (updates, received) = mpsc::sync_channel::<Box<Update>>(BACKLOG);
         let printer = thread::spawn(move || match live {
             true => Terminal {
                 run: answer,
@@ -58,7 +59,7 @@ impl Screen {
     }
 
     pub fn show(&self, update: Update) {
-        let _ = self.updates.try_send(update);
+        let _ = self.updates.try_send(Box::new(update));
     }
 
     /// Waits until everything has been printed, and clears the status line.
@@ -79,10 +80,10 @@ struct Terminal {
 }
 
 impl Terminal {
-    fn serve(mut self, updates: &mpsc::Receiver<Update>) {
+    fn serve(mut self, updates: &mpsc::Receiver<Box<Update>>) {
         loop {
             match updates.recv_timeout(KEYBOARD_INTERVAL) {
-                Ok(update) => self.take(update),
+                Ok(update) => self.take(*update),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }

@@ -62,6 +62,8 @@ impl Writer {
             let connection = Connection::open(&path)?;
             connection.busy_timeout(Duration::from_secs(10))?;
             connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")?;
+            // It only appends, so it never goes back to any but the last pages of each table.
+            connection.pragma_update(None, "cache_size", 64)?;
             Ok(connection)
         };
         let connection = connect().map_err(failed("write", &path))?;
