@@ -1,13 +1,17 @@
 //! Every task of a board, and every file that should have been one.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::panic::resume_unwind;
+use std::path::{Path, PathBuf};
+use std::thread;
 
 use super::graph::Graph;
 use super::task::{Document, Task};
 use super::{Board, id};
 use crate::error::{Fault, Problem, Result};
 use crate::files;
+
+const MIN_FILES_A_THREAD: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
@@ -45,11 +49,33 @@ impl Board {
     }
 
     pub(super) fn load_folder(&self, folder: &str, listing: &mut Listing) -> Result<()> {
-        let start = format!("{}-", self.config.prefix);
-        for path in files::list(&self.folder.join(folder))? {
-            let name = files::name(&path);
+        let paths = files::list(&self.folder.join(folder))?;
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let mut shares = paths.chunks(paths.len().div_ceil(cores).max(MIN_FILES_A_THREAD));
+        let own = shares.next().unwrap_or_default();
+        thread::scope(|scope| {
+            let read = |share| move || self.load_files(folder, share);
+            let begin =
+                |share| thread::Builder::new().spawn_scoped(scope, read(share)).or(Err(share));
+            let others: Vec<_> = shares.map(begin).collect();
+            let others = others.into_iter().map(|begun| match begun {
+                Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                Err(share) => self.load_files(folder, share),
+            });
+            for part in [self.load_files(folder, own)].into_iter().chain(others) {
+                listing.tasks.extend(part.tasks);
+                listing.problems.extend(part.problems);
+            }
+        });
+        Ok(())
+    }
+
+    fn load_files(&self, folder: &str, paths: &[PathBuf]) -> Listing {
+        let (start, mut listing) = (format!("{}-", self.config.prefix), Listing::default());
+        for path in paths {
+            let name = files::name(path);
             let (task, text) = if name.starts_with(&start) && name.ends_with(".md") {
-                match self.read_task(&path) {
+                match self.read_task(path) {
                     Ok((task, damage)) => {
                         listing
                             .problems
@@ -59,21 +85,21 @@ impl Board {
                     }
                     Err(text) => (Some(self.id_in_name(&name)), text),
                 }
-            } else if self.looks_like_a_task(&path) {
+            } else if self.looks_like_a_task(path) {
                 let fix = format!("rename it to start with `{start}` and end with `.md`");
                 (
                     Some(self.id_in_name(&name)),
                     format!("a task with this file name is not loaded; {fix}"),
                 )
-            } else if let count @ 1.. = self.tasks_below(&path) {
+            } else if let count @ 1.. = self.tasks_below(path) {
                 let fix = format!("move the {count} in this one up into {folder}/");
                 (None, format!("tasks in subfolders are not loaded; {fix}"))
             } else {
                 continue;
             };
-            listing.problems.push(Problem { path, task, text });
+            listing.problems.push(Problem { path: path.clone(), task, text });
         }
-        Ok(())
+        listing
     }
 
     /// The task and any damage to its markers, or why there is no task.

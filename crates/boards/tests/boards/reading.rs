@@ -11,6 +11,7 @@ trials! {
     a_slip_under_one_key_loses_no_other,
     a_file_that_is_no_task_is_named_with_its_cause,
     files_that_the_cli_would_not_load_are_named,
+    a_large_board_loses_no_task_and_no_problem,
     criteria_are_those_that_the_cli_counts,
     unbalanced_markers_are_named_and_the_task_is_kept,
     faults_among_dependencies_are_named,
@@ -181,6 +182,21 @@ fn files_that_the_cli_would_not_load_are_named(p: &Project) {
             "not a regular file",
         ],
     );
+}
+
+fn a_large_board_loses_no_task_and_no_problem(p: &Project) {
+    let (broken, whole): (Vec<_>, Vec<_>) = (1000..2001).partition(|n| n % 100 == 0);
+    for n in &broken {
+        p.write(&format!("backlog/tasks/task-{n}.md"), "No front matter.");
+    }
+    for n in &whole {
+        let task = format!("---\nid: task-{n}\nstatus: To Do\n---\n");
+        p.write(&format!("backlog/tasks/task-{n}.md"), task);
+    }
+    let ids = |numbers: &[i32]| Vec::from_iter(numbers.iter().map(|n| format!("TASK-{n}")));
+    let listing = p.load();
+    assert_eq!(Vec::from_iter(listing.tasks.into_iter().map(|it| it.id)), ids(&whole));
+    assert_eq!(Vec::from_iter(listing.problems.into_iter().flat_map(|it| it.task)), ids(&broken));
 }
 
 fn criteria_are_those_that_the_cli_counts(p: &Project) {
