@@ -18,15 +18,16 @@ struct Measured {
 }
 
 fn main() {
-    let mut ratios =
-        [(); 3].map(|()| journaled(STEPS).seconds_a_step / shell_loop().seconds_a_step);
-    ratios.sort_by(f64::total_cmp);
-    println!(
-        "{:6.2}  a step / a shell step with git add and commit (target: at most 0.75)",
+    let [bare, confined] = ["off", "require"].map(|sandbox| {
+        let ratio = |()| journaled(STEPS, sandbox).seconds_a_step / shell_loop().seconds_a_step;
+        let mut ratios = [(); 3].map(ratio);
+        ratios.sort_by(f64::total_cmp);
         ratios[1]
-    );
+    });
+    println!("{bare:6.2}  a step / a shell step with git add and commit (target: at most 0.75)");
+    println!("{confined:6.2}  a step in the sandbox / the same shell step, which has none");
 
-    let (few, many) = (journaled(STEPS), journaled(MANY_STEPS));
+    let (few, many) = (journaled(STEPS, "off"), journaled(MANY_STEPS, "off"));
     let growth = many.seconds_a_step / few.seconds_a_step;
     println!("{growth:6.2}  a step of {MANY_STEPS} / a step of {STEPS} (target: at most 1.3)");
     if let Some(peak_kb) = many.peak_kb {
@@ -54,13 +55,14 @@ fn world() -> World {
     w
 }
 
-fn journaled(steps: u32) -> Measured {
+fn journaled(steps: u32, sandbox: &str) -> Measured {
     let w = world();
     w.hank([
         codon("first", json!({"rigSetup": [copy("src", "src")], "checkpointedFiles": ["**"]})),
         repeat("rest", steps - 1, [codon("next", json!({}))], json!({})),
     ]);
-    let measured = measure(w.lanework("hank.json data --agent exec:step"), steps);
+    let run = w.lanework(&format!("hank.json data --agent exec:step --sandbox {sandbox}"));
+    let measured = measure(run, steps);
     assert_eq!(w.workspace().read("log").lines().count(), steps as usize);
     measured
 }
