@@ -1,10 +1,14 @@
-//! A real terminal: tmux, on a socket of the world's own.
+//! A real terminal: tmux, on a socket of its own.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Invocation, PATIENCE, World, find_program, holds_within};
 
 /// Closed when dropped.
 pub struct Terminal<'a> {
     world: &'a World,
+    socket: PathBuf,
 }
 
 impl<'a> Terminal<'a> {
@@ -14,7 +18,10 @@ impl<'a> Terminal<'a> {
 
     /// Runs `script` on a screen of 160 by 60, and then shows `[exit CODE]`.
     pub fn open(world: &'a World, script: &str) -> Terminal<'a> {
-        let terminal = Terminal { world };
+        // A server that was told to end still accepts clients for a moment, so no socket is used twice.
+        static OPENED: AtomicUsize = AtomicUsize::new(0);
+        let socket = world.root.path(&format!("tmux-{}", OPENED.fetch_add(1, Ordering::Relaxed)));
+        let terminal = Terminal { world, socket };
         // With a trap, the shell outlives a Ctrl-C and its children still get it.
         let script = format!("trap : INT; {script}; echo \"[exit $?]\"; read -r _");
         terminal.tmux("new-session -d -x 160 -y 60 sh -c").arg(script).exits(0);
@@ -50,7 +57,7 @@ impl<'a> Terminal<'a> {
 
     fn tmux(&self, arguments: &str) -> Invocation {
         let tmux = self.world.program(find_program("tmux").expect("tmux is not installed"));
-        tmux.words("-f /dev/null -S").arg(self.world.root.path("tmux")).words(arguments)
+        tmux.words("-f /dev/null -S").arg(&self.socket).words(arguments)
     }
 }
 
