@@ -6,10 +6,10 @@ use std::path::Path;
 use console::style;
 use lanework_runtime::{Error, RunDir, Surroundings};
 use lanework_types::text;
+use lanework_views::narration::tool_call;
 use serde_json::Value;
 
 use crate::Exit;
-use crate::show::narration::tool_call;
 use crate::show::{self, local_time};
 
 const LINE_CHARS: usize = 200;

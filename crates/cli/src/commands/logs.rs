@@ -7,12 +7,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use lanework_engine::State;
 use lanework_runtime::{Entry, Error, Reader, Record, Surroundings};
+use lanework_views::narration::{Line, narrate};
 use serde_json::json;
 
 use crate::Exit;
 use crate::args::LogsArgs;
 use crate::show;
-use crate::show::narration::{Line, narrate};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -34,7 +34,7 @@ pub async fn logs(around: &Surroundings, args: &LogsArgs) -> Result<Exit, Error>
             let text = if args.look.output.json {
                 as_json(record, &line, state, card.rehearsed)
             } else {
-                line.render(state, card.rehearsed)
+                show::line::render(&line, state, card.rehearsed)
             };
             writeln!(out, "{text}").map_err(unwritable())
         });

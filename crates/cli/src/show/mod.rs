@@ -3,13 +3,11 @@
 pub mod briefing;
 pub mod estimate;
 pub mod history;
-pub mod narration;
+pub mod line;
 pub mod outline;
 pub mod preview;
 pub mod progress;
 pub mod screen;
-mod sentinels;
-mod steering;
 pub mod stranger;
 pub mod summary;
 pub mod table;
@@ -22,6 +20,7 @@ use std::path::Path;
 use console::style;
 use lanework_runtime::Error;
 use lanework_types::text;
+pub use lanework_views::words::{count, duration, local_time, plural};
 use lanework_workflow::Diagnostics;
 use serde::Serialize;
 
@@ -123,35 +122,9 @@ pub fn sentence(text: &str) -> String {
     )
 }
 
-pub fn duration(ms: u64) -> String {
-    match ms / 1000 {
-        0..10 => format!("{:.1}s", ms as f64 / 1e3),
-        seconds @ 10..60 => format!("{seconds}s"),
-        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
-    }
-}
-
-/// `1,234,567`.
-pub fn count(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", count(number / 1000), number % 1000),
-    }
-}
-
-/// `1 file`, `2 files`.
-pub fn plural(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// The first few of `names`, and how many more there are.
 pub fn some_of(names: &[String]) -> String {
     let (shown, rest) = names.split_at(names.len().min(10));
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
     shown.join(", ") + &more
-}
-
-pub fn local_time(at: jiff::Timestamp, format: &str) -> String {
-    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }

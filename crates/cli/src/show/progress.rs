@@ -8,11 +8,11 @@ use lanework_engine::tasks::Job;
 use lanework_engine::{Action, Event, Node, NodeId, State};
 use lanework_runtime::{Entry, Error, Observer, OpenQuestion, Record};
 use lanework_types::Activity;
+use lanework_views::narration::{self, Line, Weight, name, narrate, tool_call};
 
 use super::briefing::Opening;
-use super::narration::{self, Line, Weight, name, narrate, tool_call};
+use super::duration;
 use super::screen::{Screen, Update};
-use super::{duration, tasks};
 
 const MAX_LIVE_ROWS: usize = 8;
 
@@ -65,7 +65,7 @@ impl Progress {
                 Some(Action::Sentinels(_)) => "waiting for its sentinels",
                 Some(Action::Rig) => "running its rig",
                 Some(Action::Command) => "running its command",
-                Some(Action::Job(job)) => tasks::doing(job),
+                Some(Action::Job(job)) => narration::doing(job),
                 Some(_) => "saving files",
                 None if node.work.attempt.as_ref().is_some_and(|it| it.held_until_ms.is_some()) => {
                     "waiting for a usage limit to lift"
@@ -111,7 +111,8 @@ impl Observer for Progress {
             |line: &Line| line.weight >= least && !(line.topic == "asked" && state.session().waits);
         let cost = || narration::cost(record, state).filter(|_| self.opening.shows_costs());
         if let Some(line) = narrate(record, state).filter(is_news).or_else(cost) {
-            self.unpublished += &(line.render(state, self.opening.is_rehearsal()) + "\n");
+            self.unpublished +=
+                &(super::line::render(&line, state, self.opening.is_rehearsal()) + "\n");
         }
     }
 

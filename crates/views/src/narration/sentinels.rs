@@ -3,8 +3,8 @@
 use lanework_engine::{NodeId, SentinelFact, State};
 use lanework_types::{SentinelNews, Unloading};
 
-use super::narration::{Told, Weight};
-use super::plural;
+use super::{Told, Weight};
+use crate::words::plural;
 
 pub(super) fn of_news(id: &str, news: &SentinelNews) -> Option<(&'static str, Weight, String)> {
     let (topic, weight, text) = match news {

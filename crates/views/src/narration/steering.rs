@@ -2,7 +2,7 @@
 
 use lanework_engine::{NodeId, Order};
 
-use super::narration::{Told, Weight};
+use super::{Told, Weight};
 
 pub(super) fn of_order(order: &Order) -> Option<Told> {
     let (node, text) = match order {

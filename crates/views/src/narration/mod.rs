@@ -1,6 +1,9 @@
-//! The journal in words, for live progress and for `logs`.
+//! The journal in words, for live progress, `logs` and the screens.
 
-use console::style;
+mod sentinels;
+mod steering;
+mod tasks;
+
 use jiff::Timestamp;
 use lanework_engine::{
     Action, ActionOutcome, Ending, Event, Halt, LoopEnd, Node, NodeId, NodeKind, Outcome, State,
@@ -9,8 +12,11 @@ use lanework_engine::{
 use lanework_runtime::{Entry, Record};
 use lanework_types::{Activity, text};
 use lanework_workflow::{StepKind, Until};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{duration, local_time, plural, quoted, sentinels, steering, tasks};
+pub use self::tasks::doing;
+use crate::words::{count, duration, local_time, plural};
 
 pub struct Line {
     pub node: NodeId,
@@ -18,10 +24,11 @@ pub struct Line {
     pub topic: &'static str,
     pub weight: Weight,
     pub text: String,
-    wall_ms: i64,
+    pub wall_ms: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Weight {
     /// Only `logs` shows it.
     Detail,
@@ -33,7 +40,7 @@ pub enum Weight {
     Failure,
 }
 
-pub(super) type Told = (NodeId, &'static str, Weight, String);
+type Told = (NodeId, &'static str, Weight, String);
 
 pub fn narrate(record: &Record, state: &State) -> Option<Line> {
     let (node, topic, weight, text) = match &record.entry {
@@ -50,7 +57,7 @@ pub fn narrate(record: &Record, state: &State) -> Option<Line> {
 /// A report of spend, which only `showCosts` asks to hear of.
 pub fn cost(record: &Record, state: &State) -> Option<Line> {
     let Entry::Event(Event::Spent { node, total }) = &record.entry else { return None };
-    let (tokens, run) = (super::count(total.tokens.total()), state.spend(state.root()));
+    let (tokens, run) = (count(total.tokens.total()), state.spend(state.root()));
     let text = format!("this call has cost {total} for {tokens} tokens, and the run {run}");
     let wall_ms = record.at.wall_ms;
     Some(Line { node: *node, topic: "cost", weight: Weight::Activity, text, wall_ms })
@@ -59,25 +66,6 @@ pub fn cost(record: &Record, state: &State) -> Option<Line> {
 impl Line {
     pub fn step<'a>(&self, state: &'a State) -> Option<&'a str> {
         owner(state, state.node(self.node))
-    }
-
-    /// Further lines are indented, so that an agent's text cannot pass for one of ours.
-    pub fn render(&self, state: &State, rehearsed: bool) -> String {
-        let time = Timestamp::from_millisecond(self.wall_ms)
-            .map(|at| local_time(at, "%H:%M:%S"))
-            .unwrap_or_default();
-        let width = if state.shifts().next().is_some() { 18 } else { 14 };
-        let step = format!("{:<width$}", name(state, state.node(self.node)));
-        let said = style(quoted(&self.text, "         "));
-        let said = match self.weight {
-            Weight::Detail | Weight::Activity => said.dim(),
-            Weight::Progress => said,
-            Weight::Success => said.green(),
-            Weight::Warning => said.yellow(),
-            Weight::Failure => said.red(),
-        };
-        let label = if rehearsed { " [rehearsed]" } else { "" };
-        format!("{}{} {} {said}", style(time).dim(), style(label).dim(), style(step).bold())
     }
 }
 

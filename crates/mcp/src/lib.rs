@@ -1,0 +1,1 @@
+//! Runs as the tools of a Model Context Protocol server.

@@ -1,0 +1,1 @@
+//! The HTTP API, the dashboard that is built on it, and that dashboard as one page.
