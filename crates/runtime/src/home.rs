@@ -28,6 +28,14 @@ impl Home {
 
     /// Every whole run, newest first.
     pub fn runs(&self) -> Result<impl Iterator<Item = (Card, RunDir)> + use<>, Error> {
+        self.runs_from("")
+    }
+
+    /// Only the runs whose ids start with `start` have their cards read.
+    fn runs_from(
+        &self,
+        start: &str,
+    ) -> Result<impl Iterator<Item = (Card, RunDir)> + use<>, Error> {
         let folder = self.runs_folder();
         let mut ids: Vec<String> = match fs::read_dir(&folder) {
             Ok(entries) => {
@@ -36,6 +44,7 @@ impl Home {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             Err(error) => return Err(Error::io("list", &folder)(error)),
         };
+        ids.retain(|id| id.starts_with(start));
         ids.sort_unstable();
         Ok(ids.into_iter().rev().filter_map(move |id| {
             let dir = RunDir::at(folder.join(&id).canonicalize().ok()?);
@@ -48,8 +57,8 @@ impl Home {
     pub fn find(&self, id: Option<&str>, cwd: &Path) -> Result<(Card, RunDir), Error> {
         const LIST_THEM: &str = "`lanework runs --all` lists every run; name one with --run ID";
         let mut fitting = self
-            .runs()?
-            .filter(|(card, _)| id.map_or(card.cwd == cwd, |id| card.id.starts_with(id)));
+            .runs_from(id.unwrap_or_default())?
+            .filter(|(card, _)| id.is_some() || card.cwd == cwd);
         match (fitting.next(), id) {
             (None, None) => {
                 Err(Error::refused(format!("no run was started from {}", cwd.display()), LIST_THEM))
