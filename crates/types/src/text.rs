@@ -1,7 +1,7 @@
 //! Reading text as people save it, and showing text that nobody vouches for.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::fmt::{self, Write as _};
 
 /// The first `max_chars` characters of `text`.
 pub fn head(text: &str, max_chars: usize) -> &str {
@@ -41,6 +41,18 @@ pub fn inert(text: &str) -> Cow<'_, str> {
         _ => char::REPLACEMENT_CHARACTER,
     };
     Cow::Owned(text.replace("\r\n", "\n").chars().map(visible).collect())
+}
+
+/// JSON may hold some terminal controls unescaped. The same value, with those escaped.
+pub fn inert_json(json: &str) -> String {
+    json.chars().fold(String::with_capacity(json.len()), |mut escaped, c| {
+        if is_active(c) {
+            let _ = write!(escaped, "\\u{:04x}", c as u32);
+        } else {
+            escaped.push(c);
+        }
+        escaped
+    })
 }
 
 /// Whether a terminal or a text layout would act on `c` rather than show it.

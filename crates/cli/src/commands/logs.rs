@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use lanework_engine::State;
 use lanework_runtime::{Entry, Error, Reader, Record, Surroundings};
+use lanework_types::text;
 use lanework_views::narration::{Line, narrate};
 use serde_json::json;
 
@@ -78,5 +79,5 @@ fn as_json(record: &Record, line: &Line, state: &State, rehearsed: bool) -> Stri
     if let Entry::Activity { activity, .. } = &record.entry {
         fields["activity"] = json!(activity);
     }
-    show::inert_json(&fields.to_string())
+    text::inert_json(&fields.to_string())
 }

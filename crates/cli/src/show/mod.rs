@@ -13,7 +13,6 @@ pub mod summary;
 pub mod table;
 mod tasks;
 
-use std::fmt::Write as _;
 use std::io::Write as _;
 use std::path::Path;
 
@@ -65,21 +64,9 @@ pub fn failure(error: &Error) -> Exit {
 
 pub fn json(value: &impl Serialize) {
     match serde_json::to_string_pretty(value) {
-        Ok(json) => out(&format!("{}\n", inert_json(&json))),
+        Ok(json) => out(&format!("{}\n", text::inert_json(&json))),
         Err(error) => note(&format!("this cannot be shown as JSON: {error}")),
     }
-}
-
-/// JSON may hold some terminal controls unescaped. The same value, with those escaped.
-pub fn inert_json(json: &str) -> String {
-    json.chars().fold(String::with_capacity(json.len()), |mut escaped, c| {
-        if text::is_active(c) {
-            let _ = write!(escaped, "\\u{:04x}", c as u32);
-        } else {
-            escaped.push(c);
-        }
-        escaped
-    })
 }
 
 pub fn safe(untrusted: &str) -> String {
