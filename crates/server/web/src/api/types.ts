@@ -1,0 +1,43 @@
+// Short names for the types that `npm run types` generates from the OpenAPI description.
+import type { components } from "./schema.gen";
+
+type Schemas = components["schemas"];
+
+export type Asked = Schemas["Asked"];
+export type Board = Schemas["Board"];
+export type Call = Schemas["Call"];
+export type CommandRun = Schemas["CommandRun"];
+export type Control = Schemas["Control"];
+export type Diff = Schemas["Diff"];
+export type Excerpt = Schemas["Excerpt"];
+export type FileDiff = Schemas["FileDiff"];
+export type Finding = Schemas["Finding"];
+export type GraphNode = Schemas["GraphNode"];
+export type Markdown = Schemas["Markdown"];
+export type MarkKind = Schemas["MarkKind"];
+export type ModelSpend = Schemas["ModelSpend"];
+export type Narrated = Schemas["Narrated"];
+export type Need = Schemas["Need"];
+export type NodeState = Schemas["NodeState"];
+export type Overview = Schemas["Overview"];
+export type Plan = Schemas["Plan"];
+export type PlanRound = Schemas["PlanRound"];
+export type Review = Schemas["Review"];
+export type RunRow = Schemas["RunRow"];
+export type RunState = Schemas["RunState"];
+export type Span = Schemas["Span"];
+export type SpanKind = Schemas["SpanKind"];
+export type Spending = Schemas["Spending"];
+export type SpendPoint = Schemas["SpendPoint"];
+export type Status = Schemas["Status"];
+export type StepDetail = Schemas["StepDetail"];
+export type TaskCard = Schemas["TaskCard"];
+export type TaskCounts = Schemas["TaskCounts"];
+export type TaskDetail = Schemas["TaskDetail"];
+export type TaskRound = Schemas["TaskRound"];
+export type TaskState = Schemas["TaskState"];
+export type Timeline = Schemas["Timeline"];
+export type TranscriptEntry = Schemas["TranscriptEntry"];
+export type Weight = Schemas["Weight"];
+export type MarkdownElement = Schemas["Element"];
+export type Cost = Pick<Overview, "cost_usd" | "cost_estimated_usd" | "cost_unknown">;
