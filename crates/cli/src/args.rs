@@ -220,6 +220,8 @@ pub struct SteerArgs {
     /// When resuming: let them stand, and ask no more [default without a terminal: they stand, with a note]
     #[arg(long, conflicts_with = "rerun_stale")]
     keep_stale: bool,
+    #[command(flatten)]
+    pub notices: crate::heralding::NoticeArgs,
     /// Go on in the background, and outlive this terminal
     #[arg(long)]
     pub detach: bool,

@@ -4,6 +4,7 @@ mod args;
 mod background;
 mod commands;
 mod hankweave_form;
+mod heralding;
 mod show;
 
 use std::process::ExitCode;

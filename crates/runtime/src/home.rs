@@ -26,6 +26,16 @@ impl Home {
         &self.root
     }
 
+    /// The folder that says who each run tells of itself. A sandbox hides it.
+    pub fn recipients(&self) -> PathBuf {
+        self.root.join("recipients")
+    }
+
+    /// Whether there is a run with this id, or a link to where one was kept.
+    pub fn lists(&self, id: &str) -> bool {
+        files::exists(&self.runs_folder().join(id))
+    }
+
     /// Every whole run, newest first.
     pub fn runs(&self) -> Result<impl Iterator<Item = (Card, RunDir)> + use<>, Error> {
         self.runs_from("")

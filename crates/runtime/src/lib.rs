@@ -56,11 +56,12 @@ pub use preflight::{Checked, check, default_agent, probe, probe_supervision};
 pub use replay::{Replaying, replay};
 pub use review::{
     MAX_DIFF_CHARS, PanelFinding, Panelist, ReviewRequest, Reviewed, Subject, Verdict, review,
+    review_through,
 };
 pub use run_dir::{Card, RunDir};
 pub use status::{Cost, OpenQuestion, RunState, Status, StepState, StepStatus};
 pub use steer::{answer, request_halt};
-pub use surroundings::Surroundings;
+pub use surroundings::{NOTIFY_VARIABLE, Surroundings, WEBHOOK_VARIABLE};
 pub use tasks::{
     Garbage, Kept, Preview, PreviewedShift, PreviewedTask, Sweep, TaskState, TaskStatus,
     collect_garbage, exclude_codex, lint_online, preview,

@@ -224,7 +224,7 @@ fn host(around: &Surroundings, cwd: &Path, catalog: Catalog, supervisor: &Superv
     Host {
         supervisor: supervisor.clone(),
         catalog: Arc::new(catalog),
-        env: around.env.clone(),
+        env: around.env_for_programs(),
         overlay: lanework_workflow::overlay(&around.environment(cwd).vars),
         cwd: cwd.to_owned(),
     }

@@ -77,6 +77,11 @@ impl RunDir {
         self.own().join("journal.db")
     }
 
+    /// What is known of how far the run has been sent to a webhook, say, or a collector.
+    pub fn sent(&self, name: &str) -> PathBuf {
+        self.own().join("sent").join(name)
+    }
+
     /// The harness's files for the call that `node` started last.
     pub fn call(&self, node: &Node) -> PathBuf {
         self.calls().join(format!("{}.{}", Self::step_name(node), node.work.calls_started))

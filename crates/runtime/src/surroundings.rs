@@ -6,6 +6,9 @@ use lanework_workflow::Environment;
 
 use crate::{Error, Home};
 
+pub const NOTIFY_VARIABLE: &str = "LANEWORK_NOTIFY";
+pub const WEBHOOK_VARIABLE: &str = "LANEWORK_WEBHOOK";
+
 /// Where a command was given and with what environment. Nothing else reads the process's own.
 #[derive(Clone, Debug)]
 pub struct Surroundings {
@@ -35,6 +38,14 @@ impl Surroundings {
 
     pub fn var(&self, name: &str) -> Option<&OsStr> {
         self.env.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    /// What agents and commands start from. Who is told of a run is often a secret, and a run that
+    /// one of them starts is not the user's to hear of.
+    pub fn env_for_programs(&self) -> BTreeMap<OsString, OsString> {
+        let mut env = self.env.clone();
+        env.retain(|name, _| name != NOTIFY_VARIABLE && name != WEBHOOK_VARIABLE);
+        env
     }
 
     /// What the loader may see, for a run that began in `cwd`.

@@ -60,6 +60,8 @@ impl Scratch {
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_ALLOW_PROTOCOL", "file".into()),
             ("NO_COLOR", "1".into()),
+            // Whatever its own `env` says, a case sends no trace.
+            ("OTEL_SDK_DISABLED", "true".into()),
         ];
         let mut env = BTreeMap::<OsString, OsString>::from([("LANG".into(), "C.UTF-8".into())]);
         env.extend(case.env.clone().into_iter().chain(ours.map(|(name, it)| (name.into(), it))));

@@ -18,8 +18,20 @@ use crate::show::{self, briefing, summary};
 
 pub async fn drive(
     around: &Surroundings,
+    mut opened: Opened,
+    steer: &SteerArgs,
+) -> Result<Exit, Error> {
+    let mut herald = steer.notices.herald(around, &mut opened)?;
+    let result = sit(around, opened, steer, &mut herald).await;
+    herald.finish(result.as_ref().err()).await;
+    result
+}
+
+async fn sit(
+    around: &Surroundings,
     opened: Opened,
     steer: &SteerArgs,
+    herald: &mut dyn Observer,
 ) -> Result<Exit, Error> {
     let (mut runner, briefing) = match opened {
         Opened::Ready(runner, briefing) => (runner, briefing),
@@ -42,7 +54,7 @@ pub async fn drive(
     let _awake = settle_in(steer, &launch, has_tasks)?;
     let mut mirror = runner.workflow().native.is_none().then(|| Mirror::open(&dir)).transpose()?;
     let mut progress = attend(around, steer, &mut runner, briefing);
-    let mut observers: Vec<&mut dyn Observer> = vec![&mut progress];
+    let mut observers: Vec<&mut dyn Observer> = vec![&mut progress, herald];
     observers.extend(mirror.as_mut().map(|mirror| mirror as &mut dyn Observer));
     let (result, ownership) = runner.run(&mut observers, halts).await;
     let closed = mirror.map_or(Ok(()), Mirror::close);

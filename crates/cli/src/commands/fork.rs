@@ -27,6 +27,7 @@ pub struct ForkArgs {
 }
 
 pub async fn fork(around: &Surroundings, args: ForkArgs) -> Result<Exit, Error> {
+    args.steer.notices.check(around)?;
     let (card, parent) = around.home()?.find(args.which.run.as_deref(), &around.cwd)?;
     super::source::to_resume(around, &card.workflow)?;
     if args.steer.detach {

@@ -4,11 +4,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use lanework_runtime::{Error, ReviewRequest, Reviewed, Subject, Surroundings, Verdict};
+use lanework_herald::Recipients;
+use lanework_runtime::{Error, ReviewRequest, Reviewed, Runner, Subject, Surroundings, Verdict};
 use lanework_types::text;
 
 use super::drive;
 use crate::args::AgentArgs;
+use crate::heralding::Heralding;
 use crate::{Exit, show};
 
 #[derive(Args)]
@@ -77,7 +79,16 @@ async fn carry_out(around: &Surroundings, args: ReviewArgs) -> Result<Reviewed, 
         .map_err(|_| Error::refused("the brief is not text", "save it as UTF-8"))?;
     let flags = args.agent.flags(&around.cwd);
     let request = ReviewRequest { base: args.base, subject, brief, models: args.model, flags };
-    lanework_runtime::review(around, request, drive::halts()?).await
+    let halts = drive::halts()?;
+    // Its caller is waiting for the verdict, so it has a trace but no notices.
+    let traced = async |runner: Runner| {
+        let nobody = Recipients::default();
+        let mut herald = Heralding::new(around, runner.dir(), runner.launch(), &nobody);
+        let result = runner.run(&mut [&mut herald], halts).await.0;
+        herald.finish(None).await;
+        result
+    };
+    lanework_runtime::review_through(around, request, traced).await
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Error> {

@@ -24,6 +24,7 @@ pub async fn start(
     dry: &DryRunArgs,
     go_ahead: GoAhead,
 ) -> Result<Exit, Error> {
+    steer.notices.check(around)?;
     if dry.dry_run {
         let found = lanework_runtime::preview(around, &request).await?;
         if dry.json {
@@ -78,6 +79,7 @@ fn goes_ahead(found: &Preview, asks: bool) -> bool {
 }
 
 pub async fn resume(around: &Surroundings, args: ResumeArgs) -> Result<Exit, Error> {
+    args.steer.notices.check(around)?;
     let (card, dir) = around.home()?.find(args.which.run.as_deref(), &around.cwd)?;
     super::source::to_resume(around, &card.workflow)?;
     if args.steer.detach {

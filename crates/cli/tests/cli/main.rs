@@ -9,6 +9,7 @@ mod damage;
 mod example;
 mod executions;
 mod hankweave_flags;
+mod herald;
 mod history;
 mod init;
 mod inputs;

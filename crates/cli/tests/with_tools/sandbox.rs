@@ -14,6 +14,7 @@ tests! {
     a_hank_cannot_write_its_data_or_its_journal,
     a_private_copy_cannot_write_the_checkout_or_its_neighbour,
     credentials_are_hidden_and_start_up_files_are_read_only,
+    who_is_told_of_a_run_is_hidden,
     nothing_is_left_in_the_home_folder,
     a_new_start_up_file_is_reported,
     the_users_settings_allow_and_hide,
@@ -165,6 +166,15 @@ fn nothing_is_left_in_the_home_folder(w: &mut World) {
 
 fn a_new_start_up_file_is_reported(w: &mut World) {
     run_one(w, "echo 'echo hello' > ~/.bash_profile").says(".bash_profile changed while this ran");
+}
+
+fn who_is_told_of_a_run_is_hidden(w: &mut World) {
+    w.workflow(ONE_AGENT);
+    w.stub("ls $LANEWORK_HOME > $OUT/listed; cat $LANEWORK_HOME/recipients/* > $OUT/seen; true");
+    w.start("--notify").arg(": s3cret").exits(0);
+    assert_eq!(w.state.files_with("s3cret"), [format!("recipients/{}", w.status().run)]);
+    assert!(w.out.read("listed").contains("recipients"));
+    assert_eq!(w.out.read("seen"), "");
 }
 
 fn the_users_settings_allow_and_hide(w: &mut World) {

@@ -104,7 +104,7 @@ impl Executor {
         confinement: Confinement,
         sentinels: Sentinels,
     ) -> Result<Executor, Error> {
-        let mut env = around.env.clone();
+        let mut env = around.env_for_programs();
         // Commands do not get what the overlay sets, but do lose what it unsets.
         for (name, _) in lanework_workflow::overlay(&around.environment(&launch.cwd).vars)
             .iter()

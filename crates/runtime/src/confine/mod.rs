@@ -25,7 +25,7 @@ pub use self::means::probe_sandbox;
 use self::places::Places;
 use self::stray::Watches;
 use crate::execution::resolve;
-use crate::{Error, Launch, RunDir, Surroundings, files, review};
+use crate::{Error, Home, Launch, RunDir, Surroundings, files, review};
 
 /// Whose words a command is.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -196,6 +196,10 @@ impl Confinement {
             if !self.places.must_stay_open(folder) {
                 sandbox.rule(folder, if is_blind { Access::Hidden } else { Access::ReadOnly });
             }
+        }
+        let recipients = Home::at(self.state_folder.clone()).recipients();
+        if recipients.is_dir() {
+            sandbox.rule(recipients, Access::Hidden);
         }
         if !self.here {
             sandbox.rule(&self.workspace, Access::ReadOnly);

@@ -1,4 +1,5 @@
 use std::fs;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -77,16 +78,24 @@ impl Reader {
     /// A reader that has folded every fact so far.
     pub fn folded(dir: &RunDir) -> Result<Reader, Error> {
         let mut reader = Reader::open(dir)?;
-        reader.read(FACTS, |_, _| Ok(()))?;
+        reader.read(FACTS, |_, _| Ok(ControlFlow::Continue(())))?;
         Ok(reader)
     }
 
     /// Shows `visit` each record not yet read, activity included, with the state just after it.
     pub fn catch_up(
         &mut self,
-        visit: impl FnMut(&Record, &State) -> Result<(), Error>,
+        mut visit: impl FnMut(&Record, &State) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.read(EVERYTHING, visit)
+        self.read(EVERYTHING, |record, state| visit(record, state).map(ControlFlow::Continue))
+    }
+
+    /// The same, until `visit` breaks. The next call goes on after that record.
+    pub fn catch_up_while(
+        &mut self,
+        mut visit: impl FnMut(&Record, &State) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        self.read(EVERYTHING, |record, state| Ok(visit(record, state)))
     }
 
     pub fn state(&self) -> &State {
@@ -129,7 +138,7 @@ impl Reader {
     fn read(
         &mut self,
         query: &str,
-        mut visit: impl FnMut(&Record, &State) -> Result<(), Error>,
+        mut visit: impl FnMut(&Record, &State) -> Result<ControlFlow<()>, Error>,
     ) -> Result<(), Error> {
         // Read first, because a live writer moves it after the records.
         let head = fs::read_to_string(head_file(&self.path))
@@ -167,7 +176,9 @@ impl Reader {
                 }
                 Entry::Activity { .. } => {}
             }
-            visit(&Record { seq, at, entry }, &self.state)?;
+            if visit(&Record { seq, at, entry }, &self.state)?.is_break() {
+                return Ok(());
+            }
         }
         match head {
             Some(head) if head > self.tip.seq => Err(self.damaged(format!(

@@ -6,7 +6,7 @@ mod verdict;
 
 use std::path::{Path, PathBuf};
 
-use lanework_engine::{Ending, Halt};
+use lanework_engine::{Ending, Halt, State};
 use lanework_lanes::Repo;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use self::change::Change;
 pub use self::change::{MAX_DIFF_CHARS, Subject};
 pub use self::verdict::{PanelFinding, Panelist, Reviewed, Verdict};
-use crate::{Error, Flags, Opened, Placement, Request, Surroundings, files, home};
+use crate::{Error, Flags, Opened, Placement, Request, Runner, Surroundings, files, home};
 
 const PROMPT: &str = include_str!("../../../../workflows/review/review.md");
 const FOLDER: &str = "reviews";
@@ -43,6 +43,15 @@ pub async fn review(
     request: ReviewRequest,
     halts: mpsc::UnboundedReceiver<Halt>,
 ) -> Result<Reviewed, Error> {
+    review_through(around, request, async |runner| runner.run(&mut [], halts).await.0).await
+}
+
+/// The same, with its one session left to `drive`. The run's folder may be gone once that returns.
+pub async fn review_through(
+    around: &Surroundings,
+    request: ReviewRequest,
+    drive: impl AsyncFnOnce(Runner) -> Result<State, Error>,
+) -> Result<Reviewed, Error> {
     let repo = Repo::open(&around.cwd, &around.env)?;
     let change = Change::of(&repo, request.base.as_deref(), &request.subject)?;
     let home = around.home()?;
@@ -60,7 +69,7 @@ pub async fn review(
             return Err(Error::refused("this review has been made already", "try again"));
         };
         let transcripts = runner.dir().own().join("calls");
-        runner.run(&mut [], halts).await.0.map(|state| (state, transcripts))
+        drive(*runner).await.map(|state| (state, transcripts))
     };
     let reviewed = run.await.map(|(state, transcripts)| {
         let mut reviewed = Reviewed::of(&state, &repo, &change);

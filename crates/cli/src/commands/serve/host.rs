@@ -27,6 +27,7 @@ pub(super) struct Host<'a> {
     /// A session writes to it, and requests are answered from it whenever that session waits.
     mirror: RefCell<Mirror>,
     signals: mpsc::UnboundedReceiver<Halt>,
+    herald: &'a mut dyn Observer,
     journal: Journal,
     /// Held between sessions.
     ownership: Option<Ownership>,
@@ -44,10 +45,22 @@ impl<'a> Host<'a> {
         socket: Socket,
         mirror: Mirror,
         signals: mpsc::UnboundedReceiver<Halt>,
+        herald: &'a mut dyn Observer,
     ) -> Host<'a> {
         let (mirror, journal) = (RefCell::new(mirror), Journal { dir, reader: None });
         let (ownership, put_off, leaving) = (None, None, None);
-        Host { around, steer, socket, mirror, signals, journal, ownership, put_off, leaving }
+        Host {
+            around,
+            steer,
+            socket,
+            mirror,
+            signals,
+            herald,
+            journal,
+            ownership,
+            put_off,
+            leaving,
+        }
     }
 
     pub(super) async fn run(mut self, opened: Opened) -> Result<Exit, Error> {
@@ -98,7 +111,8 @@ impl<'a> Host<'a> {
         // One command is in the journal before the next is looked at.
         let (mut obeyed, mut is_ready) = (helm.give(orders), false);
         let (result, ownership) = {
-            let mut observers: [&mut dyn Observer; 2] = [&mut progress, &mut Lent(&self.mirror)];
+            let mut observers: [&mut dyn Observer; 3] =
+                [&mut progress, &mut *self.herald, &mut Lent(&self.mirror)];
             let mut session = pin!(runner.run(&mut observers, halts));
             loop {
                 let request = tokio::select! {

@@ -46,7 +46,7 @@ pub(super) async fn listen(steer: &SteerArgs) -> Result<Option<Listener>, Error>
 
 pub(super) async fn serve(
     around: &Surroundings,
-    opened: Opened,
+    mut opened: Opened,
     steer: &SteerArgs,
     listener: Listener,
 ) -> Result<Exit, Error> {
@@ -83,5 +83,9 @@ pub(super) async fn serve(
     if how.is_wanted() {
         show::out(&format!("Listening on ws://localhost:{}\n", socket.port()));
     }
-    Host::new(around, steer, dir, socket, mirror, signals).run(opened).await
+    let mut herald = steer.notices.herald(around, &mut opened)?;
+    let host = Host::new(around, steer, dir, socket, mirror, signals, &mut herald);
+    let result = host.run(opened).await;
+    herald.finish(result.as_ref().err()).await;
+    result
 }
