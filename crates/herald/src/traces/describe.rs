@@ -2,6 +2,7 @@
 
 use lanework_engine::tasks::{Evidence, Job, JobEnd};
 use lanework_engine::{Action, ActionOutcome, CallEnding, Ending, Node, NodeKind, Outcome, State};
+use lanework_models::Catalog;
 use lanework_runtime::RunState;
 use lanework_types::{Exit, Failure, Spend, text};
 use serde::Serialize;
@@ -192,6 +193,14 @@ fn place(span: &mut Span, state: &State, node: &Node) {
 
 fn role<'a>(state: &'a State, node: &'a Node) -> &'a str {
     state.step(node).map_or(&node.label, |step| state.workflow().role(step))
+}
+
+/// Its provider and id. Of one that the user declared, the journal has only the name.
+pub(super) fn model_named(written: &str) -> (Option<String>, String) {
+    match Catalog::default().resolve(written) {
+        Ok(model) => (Some(provider(&model.provider).into()), model.id),
+        Err(_) => (None, written.into()),
+    }
 }
 
 /// Under its well-known name, where that is not ours.

@@ -192,11 +192,13 @@ impl Spans {
     ) {
         match fact {
             SentinelFact::Calling { model, .. } => {
+                let (provider, model) = describe::model_named(model);
                 let (parent, name) = (self.holder(node, state), format!("chat {model}"));
                 let Some(mut span) = self.begin(node, parent, name, record) else { return };
                 span.kind = SpanKind::Client;
                 span.set("gen_ai.operation.name", "chat");
-                span.text("gen_ai.request.model", model);
+                provider.inspect(|it| span.text("gen_ai.provider.name", it));
+                span.text("gen_ai.request.model", &model);
                 span.text("lanework.sentinel.id", id);
                 self.sentinels.insert((node, id.into()), (span, record.at));
             }

@@ -1,8 +1,9 @@
 //! What a trace holds.
 
-use lanework_testkit::{KILLED, Signal, assert_has, assert_lacks, json};
+use lanework_testkit::{DUMMY_KEY, KILLED, Signal, assert_has, assert_lacks, json};
 
 use super::collector::{ENDPOINT, collect};
+use super::server::Server;
 use super::{ASKING, KEEP, ONE_AGENT, board, flow, told};
 
 const SCRIPT: &str = "replies:
@@ -147,6 +148,21 @@ fn a_call_that_a_crash_cut_off_ends_when_it_was_last_seen() {
     let lost = spans.named("invoke_agent a")[0]
         .has(json!({"lanework.outcome": "lost", "lanework.cost_usd": 0.25}));
     assert!(lost.times.1 <= killed && spans.root().times.1 <= killed);
+}
+
+#[test]
+fn a_sentinels_call_is_a_chat_under_its_step() {
+    let sentinel = json!({"id": "narrator", "name": "Narrator", "model": "anthropic/claude-haiku-4-5",
+        "trigger": {"type": "event", "on": ["codon.completed"]},
+        "execution": {"strategy": "immediate"}, "userPromptText": "Tell."});
+    let step = json!({"id": "a", "agent": "Work.", "sentinels": [{"sentinelConfig": sentinel}]});
+    let mut w = flow(&json!({"name": "demo", "steps": [step]}).to_string(), "");
+    let (collector, model) = (collect(&mut w), Server::http(&["401 Unauthorized"]));
+    w.start("").env("ANTHROPIC_BASE_URL", &model.url).env("ANTHROPIC_API_KEY", DUMMY_KEY).exits(0);
+    let spans = collector.spans();
+    let chat = spans.only("chat claude-haiku-4-5").has(json!({"gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": "anthropic", "lanework.sentinel.id": "narrator", "lanework.cost_usd": 0.0}));
+    assert_eq!(spans.path(chat), "invoke_workflow demo > step a > chat claude-haiku-4-5");
 }
 
 #[test]
