@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use lanework_types::{Conversation, Failure, Spend, Usd};
 use lanework_workflow::Workflow;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::tasks::{Duty, ShiftMove, TaskMove};
@@ -239,7 +240,7 @@ pub struct Session {
     pub waits: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     pub text: String,
     /// Any text is an answer if there are none.

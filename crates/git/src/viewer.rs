@@ -47,7 +47,18 @@ impl Viewer {
 
     /// Sorted by path.
     pub fn changes(&self, from: &CommitId, to: &CommitId) -> Result<Vec<FileChange>, Error> {
+        self.changes_where(from, to, |_| true)
+    }
+
+    /// The same for the paths that `wanted` accepts. No other file is read.
+    pub fn changes_where(
+        &self,
+        from: &CommitId,
+        to: &CommitId,
+        wanted: impl Fn(&[u8]) -> bool,
+    ) -> Result<Vec<FileChange>, Error> {
         let mut changes = diff::changes(&self.0, from, to)?;
+        changes.retain(|change| wanted(&change.path));
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         let read = |side: Option<Content>| side.map(|it| self.read(Stored(it))).transpose();
         let whole = |diff::Change { path, old, new }| {

@@ -44,7 +44,7 @@ pub use execution::Placement;
 pub use files::{file_name_for, write_atomically};
 pub use history::{
     OnStale, Patch, Point, Reason, Rollback, RolledBack, Snapshots, Stale, StaleStep,
-    changes_between, changes_of, fork, rollback,
+    changes_between, changes_by, changes_of, fork, rollback,
 };
 pub use home::Home;
 pub use journal::{Entry, Reader, Record};

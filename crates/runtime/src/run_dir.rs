@@ -82,6 +82,16 @@ impl RunDir {
         self.own().join("sent").join(name)
     }
 
+    /// What the run's first screen shows. It is derived from the journal, and no decision reads it.
+    pub fn overview(&self) -> PathBuf {
+        self.own().join("overview.json")
+    }
+
+    /// Where a log that the journal names is now. The run may have been moved or forked since.
+    pub fn log_named(&self, recorded: &Path) -> Option<PathBuf> {
+        Some(self.logs().join(recorded.file_name()?))
+    }
+
     /// The harness's files for the call that `node` started last.
     pub fn call(&self, node: &Node) -> PathBuf {
         self.calls().join(format!("{}.{}", Self::step_name(node), node.work.calls_started))

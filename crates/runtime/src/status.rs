@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use lanework_engine::{Attempt, Ending, Halt, Node, Outcome, Question, State, Verdict};
 use lanework_types::{Spend, Tokens, Usd};
-use serde::{Serialize, Serializer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Launch, Reader, RunDir, TaskStatus};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Status {
     pub run: String,
     pub state: RunState,
@@ -31,6 +32,7 @@ pub struct Status {
     #[serde(skip)]
     pub cost_by_model: BTreeMap<String, Spend>,
     pub max_cost_usd: Option<Usd>,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub started_at: Option<Timestamp>,
     /// For how long the run has been live, over all its sessions.
     pub elapsed_ms: u64,
@@ -56,7 +58,7 @@ pub struct Status {
     pub questions: Vec<OpenQuestion>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct OpenQuestion {
     /// The runtime id of the step that asks.
     pub id: String,
@@ -73,7 +75,7 @@ impl OpenQuestion {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RunState {
     Running,
@@ -85,7 +87,7 @@ pub enum RunState {
     Failed,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct StepStatus {
     /// The runtime id, such as `review#2`.
     pub id: String,
@@ -113,7 +115,7 @@ pub struct StepStatus {
     pub elapsed_ms: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StepState {
     Running,
@@ -123,21 +125,65 @@ pub enum StepState {
 }
 
 /// Spend, under the names that `--json` gives it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(from = "CostFields", into = "CostFields")]
 pub struct Cost(pub Spend);
 
-impl Serialize for Cost {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Fields {
-            cost_usd: Usd,
-            cost_estimated_usd: Usd,
-            cost_unknown: bool,
-            tokens: Tokens,
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct CostFields {
+    /// All known spend, estimates included.
+    cost_usd: Usd,
+    /// The part of it that is an estimate.
+    cost_estimated_usd: Usd,
+    /// Some of the work has no known price, so the true cost may be higher.
+    cost_unknown: bool,
+    tokens: Tokens,
+}
+
+impl From<Cost> for CostFields {
+    fn from(Cost(Spend { usd, estimated, unknown, tokens, .. }): Cost) -> CostFields {
+        CostFields { cost_usd: usd, cost_estimated_usd: estimated, cost_unknown: unknown, tokens }
+    }
+}
+
+impl From<CostFields> for Cost {
+    fn from(fields: CostFields) -> Cost {
+        let (usd, estimated) = (fields.cost_usd, fields.cost_estimated_usd);
+        let (unknown, tokens) = (fields.cost_unknown, fields.tokens);
+        Cost(Spend { usd, estimated, unknown, tokens, ..Spend::default() })
+    }
+}
+
+impl RunState {
+    /// The state that the latest session ended in, and why. `None` while it is live, and after a crash.
+    pub fn at_end(state: &State) -> Option<(RunState, Option<String>)> {
+        Some(match state.ending()? {
+            Ending::Done => (RunState::Done, None),
+            Ending::Failed { step, failure } => {
+                (RunState::Failed, Some(format!("{step} failed: {failure}")))
+            }
+            Ending::Halted(Halt::Signal(_)) => {
+                (RunState::Stopped, Some("it was interrupted".into()))
+            }
+            Ending::Halted(Halt::Stop) => (RunState::Stopped, Some("it was told to stop".into())),
+            Ending::Halted(Halt::Pause) => (RunState::Paused, Some("it was paused".into())),
+            Ending::Halted(Halt::Drain) => {
+                let by_itself = state.shifts().find_map(|(_, shift)| shift.paused.clone());
+                (RunState::Paused, by_itself.or(Some("it was drained".into())))
+            }
+            Ending::Waiting => (RunState::Waiting, Some("it came to a question".into())),
+            Ending::NeedsPerson(message) => (RunState::Stopped, Some(message.clone())),
+            Ending::OutOfBudget(exceeded) => (RunState::Stopped, Some(state.describe(exceeded))),
+        })
+    }
+
+    /// The same for a session that has no end.
+    pub fn unended(live: bool) -> (RunState, Option<String>) {
+        if live {
+            (RunState::Running, None)
+        } else {
+            (RunState::Stopped, Some("its runtime died".into()))
         }
-        let Spend { usd, estimated, unknown, tokens, .. } = self.0;
-        Fields { cost_usd: usd, cost_estimated_usd: estimated, cost_unknown: unknown, tokens }
-            .serialize(serializer)
     }
 }
 
@@ -151,30 +197,8 @@ impl Status {
     }
 
     pub fn of(dir: &RunDir, launch: &Launch, state: &State, live: bool) -> Status {
-        let (run_state, reason) = match state.ending() {
-            None if live => (RunState::Running, None),
-            None => (RunState::Stopped, Some("its runtime died".into())),
-            Some(Ending::Done) => (RunState::Done, None),
-            Some(Ending::Failed { step, failure }) => {
-                (RunState::Failed, Some(format!("{step} failed: {failure}")))
-            }
-            Some(Ending::Halted(Halt::Signal(_))) => {
-                (RunState::Stopped, Some("it was interrupted".into()))
-            }
-            Some(Ending::Halted(Halt::Stop)) => {
-                (RunState::Stopped, Some("it was told to stop".into()))
-            }
-            Some(Ending::Halted(Halt::Pause)) => (RunState::Paused, Some("it was paused".into())),
-            Some(Ending::Halted(Halt::Drain)) => {
-                let by_itself = state.shifts().find_map(|(_, shift)| shift.paused.clone());
-                (RunState::Paused, by_itself.or(Some("it was drained".into())))
-            }
-            Some(Ending::Waiting) => (RunState::Waiting, Some("it came to a question".into())),
-            Some(Ending::NeedsPerson(message)) => (RunState::Stopped, Some(message.clone())),
-            Some(Ending::OutOfBudget(exceeded)) => {
-                (RunState::Stopped, Some(state.describe(exceeded)))
-            }
-        };
+        let (run_state, reason) =
+            RunState::at_end(state).unwrap_or_else(|| RunState::unended(live));
         let root = state.root();
         let is_leaf = |node: &&Node| node.step_id().is_some() && node.children.is_empty();
         let of = |node| StepStatus::of(state, node, run_state == RunState::Running);

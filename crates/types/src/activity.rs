@@ -24,6 +24,9 @@ pub enum Activity {
     /// The prompt was read; `metadata` is its first file's frontmatter.
     Prompted {
         metadata: BTreeMap<String, serde_json::Value>,
+        /// An earlier release did not keep it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        sent: Option<SentPrompt>,
     },
     Thinking {
         text: String,
@@ -77,6 +80,19 @@ pub enum Activity {
     Notice {
         text: String,
     },
+}
+
+/// What one call told its agent, without any credential.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SentPrompt {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<String>,
+}
+
+impl SentPrompt {
+    /// Each part is kept up to one character beyond this, which shows that it was cut.
+    pub const MAX_CHARS: usize = 200_000;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

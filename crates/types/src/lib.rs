@@ -11,7 +11,7 @@ mod sentinel;
 mod spend;
 pub mod text;
 
-pub use activity::{Activity, Conversation, FileChange, Stream};
+pub use activity::{Activity, Conversation, FileChange, SentPrompt, Stream};
 pub use failure::{Exit, Failure, FailureKind};
 pub use mcp::McpServer;
 pub use money::Usd;

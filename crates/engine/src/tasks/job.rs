@@ -199,6 +199,13 @@ pub struct Proof {
     pub green: Option<Evidence>,
 }
 
+impl Proof {
+    /// Whether the check was red without the change and green with it.
+    pub fn holds(&self) -> bool {
+        self.red.refused() && self.green.as_ref().is_some_and(Evidence::passed)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Composed {
     /// Where the target was.

@@ -22,7 +22,8 @@ impl Pass<'_> {
 
     fn show(&mut self, codon: &mut Codon, activity: &Activity) {
         match activity {
-            Activity::Prompted { metadata } => codon.prompt_metadata = Some(json!(metadata)),
+            Activity::Prompted { metadata, .. } if metadata.is_empty() => {}
+            Activity::Prompted { metadata, .. } => codon.prompt_metadata = Some(json!(metadata)),
             Activity::Thinking { text } => {
                 self.act(codon, object! { "action": "thinking", "content": text });
             }

@@ -5,9 +5,9 @@ use std::ffi::OsStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lanework_agents::{Call, Continue, Ending, Report};
+use lanework_agents::{Call, Continue, Ending, Redactor, Report};
 use lanework_engine::{ActionOutcome, CallEnd, CallEnding, Event, Turn};
-use lanework_types::{Activity, McpServer};
+use lanework_types::{Activity, McpServer, SentPrompt, text};
 use lanework_workflow::prompt::{self, Places, Prepared};
 use lanework_workflow::schema::{MAX_DEPTH, Schema, depth};
 use lanework_workflow::{Access, AgentStep, Brief};
@@ -109,9 +109,7 @@ pub(super) fn make(
                 Err(error) => return Err(error),
             }
         }
-        if !metadata.is_empty() {
-            link.show(Activity::Prompted { metadata }).await;
-        }
+        link.show(Activity::Prompted { metadata, sent: Some(as_sent(&call, &tools)) }).await;
         if opens_attempt {
             watch.show_existing(&link).await;
         }
@@ -137,6 +135,14 @@ pub(super) fn make(
             result: schema.map(|schema| validated(reply.result, &schema)),
         })))
     }))
+}
+
+/// It goes in the journal, since a file of its own would be a good part of a step's time.
+fn as_sent(call: &Call, tools: &Tools) -> SentPrompt {
+    let own = call.env.iter().map(|(name, value)| (name.into(), value.into())).collect();
+    let redactor = Redactor::of([&tools.env, &own]);
+    let keep = |whole: &str| text::head(&redactor.text(whole), SentPrompt::MAX_CHARS + 1).into();
+    SentPrompt { text: keep(&call.prompt), system: call.system_prompt.as_deref().map(keep) }
 }
 
 /// The step's MCP servers, with the variables that they name filled in.

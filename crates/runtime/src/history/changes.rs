@@ -29,6 +29,15 @@ impl Snapshots {
     pub fn changes(&self, from: &str, to: &str) -> Result<Vec<FileChange>, Error> {
         Ok(self.0.changes(&commit_id(from)?, &commit_id(to)?)?)
     }
+
+    /// Only those to files called `name`, in any folder and any case.
+    pub fn changes_to(&self, name: &str, from: &str, to: &str) -> Result<Vec<FileChange>, Error> {
+        let is_named = |path: &[u8]| {
+            let last = path.rsplit(|byte| *byte == b'/').next();
+            last.is_some_and(|last| last.eq_ignore_ascii_case(name.as_bytes()))
+        };
+        Ok(self.0.changes_where(&commit_id(from)?, &commit_id(to)?, is_named)?)
+    }
 }
 
 #[derive(Clone, Debug, Default, serde::Serialize)]
@@ -45,6 +54,25 @@ pub struct Patch {
 }
 
 impl Patch {
+    pub fn of(change: FileChange) -> Patch {
+        let mut patch = Patch::default();
+        patch.add(change);
+        patch
+    }
+
+    /// Between two revisions of the user's repository.
+    pub fn in_repository(
+        around: &Surroundings,
+        repository: &Path,
+        from: &str,
+        to: &str,
+    ) -> Result<Patch, Error> {
+        let repo = Repo::open(repository, &around.env)?;
+        let (from, to) = (repo.resolve(from)?.commit, repo.resolve(to)?.commit);
+        let text = repo.diff(&from, &to, MAX_PATCH_BYTES)?.text;
+        Ok(Patch { text, files: repo.changed(&from, &to)?, ..Patch::default() })
+    }
+
     fn add(&mut self, FileChange { path, before, after }: FileChange) {
         fn side(file: &Option<File>) -> Option<(&'static str, &[u8])> {
             let mode = |kind| match kind {
@@ -77,7 +105,18 @@ pub fn changes_of(around: &Surroundings, dir: &RunDir, name: Option<&str>) -> Re
     let reader = Reader::folded(dir)?;
     let state = reader.state();
     let node = name.map_or(Ok(state.root()), |name| point::find(state, name, true))?;
-    let mut patch = Patch { step: name.map(|_| node.label.clone()), ..Patch::default() };
+    let patch = changes_by(around, dir, state, node)?;
+    Ok(Patch { step: name.map(|_| node.label.clone()), ..patch })
+}
+
+/// The same for a node of a run that is already folded.
+pub fn changes_by(
+    around: &Surroundings,
+    dir: &RunDir,
+    state: &State,
+    node: &Node,
+) -> Result<Patch, Error> {
+    let mut patch = Patch::default();
     let (snapshots, mut net) = (Snapshots::open(dir)?, BTreeMap::new());
     // Only its own edits are added up, so a person's between two of them do not show as the step's.
     for Change { from, to } in edits_of(state, node)? {
@@ -148,10 +187,9 @@ fn add_task(
         (None, Some(base), Some(files)) if even_unlanded => (base.commit.clone(), &files.commit),
         _ => return Ok(()),
     };
-    let repo = Repo::open(&shift.terms.repository, &around.env)?;
-    let (from, to) = (repo.resolve(&from)?.commit, repo.resolve(to)?.commit);
-    patch.text += &repo.diff(&from, &to, MAX_PATCH_BYTES)?.text;
-    let fresh = repo.changed(&from, &to)?.into_iter().filter(|path| !patch.files.contains(path));
+    let own = Patch::in_repository(around, &shift.terms.repository, &from, to)?;
+    patch.text += &own.text;
+    let fresh = own.files.into_iter().filter(|path| !patch.files.contains(path));
     patch.files.extend(fresh.collect::<Vec<_>>());
     Ok(())
 }

@@ -14,7 +14,7 @@ use lanework_types::Spend;
 use lanework_workflow::StepKind;
 
 pub(crate) use self::amend::Amendment;
-pub use self::changes::{Patch, Snapshots, changes_between, changes_of};
+pub use self::changes::{Patch, Snapshots, changes_between, changes_by, changes_of};
 pub use self::fork::fork;
 pub use self::point::Point;
 pub(crate) use self::stale::prompt_digest;

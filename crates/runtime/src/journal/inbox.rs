@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use lanework_engine::{Event, Halt, NodeId, State};
-use rusqlite::{Connection, OpenFlags, params};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
 use super::failed;
@@ -46,7 +46,7 @@ pub(crate) fn post(journal: &Path, letter: &Letter) -> Result<bool, Error> {
     let body =
         serde_json::to_string(letter).map_err(|error| Error::io("write", journal)(error.into()))?;
     let about = match letter {
-        Letter::Answer { node, attempts, .. } => Some(format!("{node}.{attempts}")),
+        Letter::Answer { node, attempts, .. } => Some(subject(*node, *attempts)),
         Letter::Halt(_) => None,
     };
     let insert = || {
@@ -59,6 +59,24 @@ pub(crate) fn post(journal: &Path, letter: &Letter) -> Result<bool, Error> {
         )
     };
     Ok(insert().map_err(failed("write", journal))? == 1)
+}
+
+fn subject(node: NodeId, attempts: u32) -> String {
+    format!("{node}.{attempts}")
+}
+
+/// The answer that has been posted to one question.
+pub(super) fn answer_to(
+    connection: &Connection,
+    node: NodeId,
+    attempts: u32,
+) -> rusqlite::Result<Option<String>> {
+    let mut statement = connection.prepare_cached("SELECT body FROM inbox WHERE about = ?1")?;
+    let body = statement.query_row([subject(node, attempts)], |row| row.get::<_, String>(0));
+    Ok(match body.optional()?.and_then(|body| serde_json::from_str(&body).ok()) {
+        Some(Letter::Answer { answer, .. }) => Some(answer),
+        _ => None,
+    })
 }
 
 /// The letters after number `after`, without any that this release cannot read.

@@ -6,6 +6,7 @@
 //! which holds the number of the last synced record, exposes that.
 
 mod inbox;
+mod lookup;
 mod reader;
 mod writer;
 

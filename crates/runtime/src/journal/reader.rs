@@ -18,8 +18,8 @@ const EVERYTHING: &str = "SELECT seq, wall_ms, clock_ms, body, checksum FROM fac
 
 /// Folds a journal, live or not, without changing it or holding up its writer.
 pub struct Reader {
-    connection: Connection,
-    path: PathBuf,
+    pub(super) connection: Connection,
+    pub(super) path: PathBuf,
     tip: Tip,
     state: State,
     launch: Option<Launch>,
@@ -141,9 +141,7 @@ impl Reader {
         mut visit: impl FnMut(&Record, &State) -> Result<ControlFlow<()>, Error>,
     ) -> Result<(), Error> {
         // Read first, because a live writer moves it after the records.
-        let head = fs::read_to_string(head_file(&self.path))
-            .ok()
-            .and_then(|text| text.trim().parse::<u64>().ok());
+        let head = self.head();
         let unreadable = failed("read", &self.path);
         let mut statement = self.connection.prepare(query).map_err(&unreadable)?;
         let mut rows = statement.query([self.tip.seq.cast_signed()]).map_err(&unreadable)?;
@@ -180,10 +178,17 @@ impl Reader {
                 return Ok(());
             }
         }
+        self.check_end(self.tip.seq, head)
+    }
+
+    pub(super) fn head(&self) -> Option<u64> {
+        fs::read_to_string(head_file(&self.path)).ok()?.trim().parse().ok()
+    }
+
+    pub(super) fn check_end(&self, last: u64, head: Option<u64>) -> Result<(), Error> {
         match head {
-            Some(head) if head > self.tip.seq => Err(self.damaged(format!(
-                "it ends at record {} of {head}; to go on from there, repeating the lost steps, delete {}",
-                self.tip.seq,
+            Some(head) if head > last => Err(self.damaged(format!(
+                "it ends at record {last} of {head}; to go on from there, repeating the lost steps, delete {}",
                 head_file(&self.path).display()
             ))),
             _ => Ok(()),
@@ -195,7 +200,7 @@ impl Reader {
     }
 }
 
-fn columns<'a>(row: &'a Row) -> rusqlite::Result<(u64, Moment, &'a str, Option<i64>)> {
+pub(super) fn columns<'a>(row: &'a Row) -> rusqlite::Result<(u64, Moment, &'a str, Option<i64>)> {
     let at = Moment { wall_ms: row.get(1)?, clock_ms: row.get::<_, i64>(2)?.cast_unsigned() };
     Ok((row.get::<_, i64>(0)?.cast_unsigned(), at, row.get_ref(3)?.as_str()?, row.get(4)?))
 }

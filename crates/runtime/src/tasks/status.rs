@@ -2,12 +2,13 @@
 
 use lanework_engine::tasks::{Phase, Shift, Ticket};
 use lanework_engine::{Node, Outcome, State};
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::Refs;
 use crate::status::Cost;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TaskStatus {
     pub id: String,
     pub title: String,
@@ -27,7 +28,7 @@ pub struct TaskStatus {
     pub cost: Cost,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskState {
     Pending,
@@ -63,7 +64,8 @@ impl TaskStatus {
         state.shifts().flat_map(of_shift).collect()
     }
 
-    pub(super) fn of_shift(state: &State, node: &Node, shift: &Shift) -> Vec<TaskStatus> {
+    /// One for each of its tickets.
+    pub fn of_shift(state: &State, node: &Node, shift: &Shift) -> Vec<TaskStatus> {
         let refs = Refs::of(state, node);
         shift.tickets.iter().map(|ticket| TaskStatus::of(state, shift, ticket, &refs)).collect()
     }
@@ -95,8 +97,7 @@ impl TaskStatus {
             },
         };
         let proof = task.and_then(|task| task.proof.as_ref());
-        let holds =
-            proof.filter(|it| it.red.refused() && it.green.as_ref().is_some_and(|it| it.passed()));
+        let holds = proof.filter(|it| it.holds());
         TaskStatus {
             id: ticket.id.clone(),
             title: ticket.title.clone(),
