@@ -5,6 +5,7 @@ use lanework_hankweave::Mirror;
 use lanework_runtime::{
     Briefing, Error, Launch, Observer, Opened, RunDir, Runner, Status, Surroundings,
 };
+use lanework_views::OverviewKeeper;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
@@ -53,8 +54,9 @@ async fn sit(
     let has_tasks = runner.workflow().all_steps().any(|it| it.tasks().is_some());
     let _awake = settle_in(steer, &launch, has_tasks)?;
     let mut mirror = runner.workflow().native.is_none().then(|| Mirror::open(&dir)).transpose()?;
+    let mut overview = OverviewKeeper::open(&dir, &launch);
     let mut progress = attend(around, steer, &mut runner, briefing);
-    let mut observers: Vec<&mut dyn Observer> = vec![&mut progress, herald];
+    let mut observers: Vec<&mut dyn Observer> = vec![&mut progress, &mut overview, herald];
     observers.extend(mirror.as_mut().map(|mirror| mirror as &mut dyn Observer));
     let (result, ownership) = runner.run(&mut observers, halts).await;
     let closed = mirror.map_or(Ok(()), Mirror::close);

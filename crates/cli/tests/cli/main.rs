@@ -26,6 +26,7 @@ mod settings;
 mod socket;
 mod steps;
 mod team;
+mod views;
 mod work;
 
 use lanework_testkit::{Value, World, codon, json};

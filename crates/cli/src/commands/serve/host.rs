@@ -11,6 +11,7 @@ use lanework_runtime::{
     Briefing, Error, Flags, Observer, Opened, Ownership, Reader, Record, RunDir, Runner,
     Surroundings,
 };
+use lanework_views::OverviewKeeper;
 use tokio::sync::mpsc;
 
 use crate::args::SteerArgs;
@@ -106,13 +107,14 @@ impl<'a> Host<'a> {
     ) -> Result<ControlFlow<Exit>, Error> {
         let (helm, launch) = (runner.helm(), runner.launch().clone());
         let is_steered = !orders.is_empty();
+        let mut overview = OverviewKeeper::open(runner.dir(), &launch);
         let mut progress = attend(self.around, self.steer, &mut runner, briefing);
         let (halt, halts) = mpsc::unbounded_channel();
         // One command is in the journal before the next is looked at.
         let (mut obeyed, mut is_ready) = (helm.give(orders), false);
         let (result, ownership) = {
-            let mut observers: [&mut dyn Observer; 3] =
-                [&mut progress, &mut *self.herald, &mut Lent(&self.mirror)];
+            let mut observers: [&mut dyn Observer; 4] =
+                [&mut progress, &mut overview, &mut *self.herald, &mut Lent(&self.mirror)];
             let mut session = pin!(runner.run(&mut observers, halts));
             loop {
                 let request = tokio::select! {
