@@ -30,10 +30,7 @@ impl RunView {
             .partition(|((_, at), _)| *at < MAX_ROWS_A_KIND);
         let room = MAX_SPANS / rows.len().max(1);
         let row = |(row, shown): (Row, Vec<&Stretch>)| {
-            let together = shown.len().div_ceil(room);
-            let merged =
-                shown.chunk_by(|a, b| a.session == b.session).flat_map(|it| it.chunks(together));
-            let spans = merged.filter_map(|group| self.span(group)).collect();
+            let spans = groups(&shown, room).filter_map(|group| self.span(group)).collect();
             TimelineRow { kind: row.0, label: row_label(row), spans }
         };
         let marks = spans.marks.iter().filter(|mark| (from..=to).contains(&mark.time));
@@ -76,6 +73,12 @@ impl RunView {
     }
 }
 
+/// Neighbours to merge, so that about `room` spans are left and none crosses the time between sessions.
+fn groups<'a>(all: &'a [&'a Stretch], room: usize) -> impl Iterator<Item = &'a [&'a Stretch]> {
+    let together = all.len().div_ceil(room);
+    all.chunk_by(|a, b| a.session == b.session).flat_map(move |session| session.chunks(together))
+}
+
 fn row_label((kind, index): Row) -> String {
     let name = match kind {
         RowKind::Steps => "Steps",
@@ -85,4 +88,28 @@ fn row_label((kind, index): Row) -> String {
         RowKind::Queue => "Queue",
     };
     if index == 0 && kind != RowKind::Lane { name.into() } else { format!("{name} {}", index + 1) }
+}
+
+#[cfg(test)]
+mod tests {
+    use lanework_engine::NodeId;
+
+    use super::*;
+    use crate::SpanKind;
+
+    #[test]
+    fn spans_are_merged_only_for_want_of_room_and_never_across_sessions() {
+        let stretch = |session| Stretch {
+            kind: SpanKind::Agent,
+            node: NodeId(1),
+            label: String::new(),
+            session,
+            start: 0,
+            end: None,
+        };
+        let all = [0, 0, 0, 0, 1, 1, 1, 1, 1].map(stretch);
+        let sizes = |room| Vec::from_iter(groups(&all.each_ref(), room).map(<[_]>::len));
+        assert_eq!(sizes(9), [1; 9]);
+        assert_eq!(sizes(3), [3, 1, 3, 2]);
+    }
 }
