@@ -77,6 +77,10 @@ pub enum Command {
     Cost(LookArgs),
     /// List the runs started from this directory
     Runs(RunsArgs),
+    /// Open the dashboard in a browser, and serve its HTTP API
+    Ui(crate::commands::ui::UiArgs),
+    /// Write a run as one HTML page that needs nothing else
+    Report(crate::commands::report::ReportArgs),
     /// Put a run back to just after one of its steps, saving the present first
     Rollback(RollbackArgs),
     /// Start a new run from just after a step of another, in its own workspace
@@ -491,7 +495,7 @@ fn web_address(text: &str) -> Result<String, &'static str> {
         .ok_or("write it as https://host/path")
 }
 
-fn dollars(text: &str) -> Result<Usd, &'static str> {
+pub fn dollars(text: &str) -> Result<Usd, &'static str> {
     let amount = positive(text.trim_start_matches('$')).map(Usd::new);
     amount
         .filter(|amount| !amount.is_zero())

@@ -92,6 +92,8 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
         Command::Cost(args) => commands::look::cost(around, &args),
         Command::Runs(args) => commands::look::runs(around, &args),
         Command::Logs(args) => commands::logs::logs(around, &args).await,
+        Command::Ui(args) => commands::ui::ui(around, &args).await,
+        Command::Report(args) => commands::report::report(around, &args),
         Command::Rollback(args) => commands::rollback::rollback(around, args).await,
         Command::Fork(args) => commands::fork::fork(around, args).await,
         Command::Diff(args) => commands::diff::diff(around, args).await,

@@ -26,6 +26,7 @@ mod settings;
 mod socket;
 mod steps;
 mod team;
+mod ui;
 mod views;
 mod work;
 
