@@ -19,6 +19,17 @@ const PER_CALL: [&str; 8] = [
     "LANEWORK_USAGE",
 ];
 
+/// Set by a Claude Code session that Lanework was started from, and true only of that session.
+/// With its messaging socket, an agent could write to the user's own conversation.
+#[rustfmt::skip]
+const OUTER_SESSION: &[&str] = &[
+    "AI_AGENT", "CLAUDECODE", "CLAUDE_EFFORT", "CLAUDE_PID", "CLAUDE_PROJECT_DIR",
+    "CLAUDE_PLUGIN_DATA", "CLAUDE_PLUGIN_ROOT",
+    "CLAUDE_CODE_CHILD_*", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_LAUNCHED_BY_*", "CLAUDE_CODE_MESSAGING_*", "CLAUDE_CODE_SESSION_ATTENDED",
+    "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_STARTER_*",
+];
+
 /// What any CLI needs in order to run, reach its API and find its login.
 #[rustfmt::skip]
 const BASIC: &[&str] = &[
@@ -32,6 +43,11 @@ const BASIC: &[&str] = &[
 /// Whether a CLI that reads the variables in `own` sees `name` without `inherit_env`.
 pub fn is_needed(name: &str, own: &[&str]) -> bool {
     matches(name, BASIC) || matches(name, own)
+}
+
+/// Whether `name` describes the agent's session that Lanework was started from.
+pub fn is_of_outer_session(name: &str) -> bool {
+    matches(name, OUTER_SESSION)
 }
 
 /// In `patterns`, a closing `*` stands for any ending.
@@ -50,7 +66,7 @@ pub fn layered(
 ) -> Env {
     let inherited = host.env.iter().filter(|(name, _)| {
         let name = name.to_string_lossy();
-        !PER_CALL.contains(&&*name) && inherits(&name)
+        !PER_CALL.contains(&&*name) && !is_of_outer_session(&name) && inherits(&name)
     });
     let mut env: Env = inherited.map(|(name, value)| (name.clone(), value.clone())).collect();
     for (name, value) in &host.overlay {

@@ -81,6 +81,10 @@ pub enum Command {
     Ui(crate::commands::ui::UiArgs),
     /// Write a run as one HTML page that needs nothing else
     Report(crate::commands::report::ReportArgs),
+    /// Follow a run on the whole terminal, answer its questions and steer it
+    Watch(RunArg),
+    /// Serve runs as tools to an agent, by the Model Context Protocol on standard input and output
+    Mcp,
     /// Put a run back to just after one of its steps, saving the present first
     Rollback(RollbackArgs),
     /// Start a new run from just after a step of another, in its own workspace

@@ -6,6 +6,7 @@ mod commands;
 mod hankweave_form;
 mod heralding;
 mod show;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -94,6 +95,8 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
         Command::Logs(args) => commands::logs::logs(around, &args).await,
         Command::Ui(args) => commands::ui::ui(around, &args).await,
         Command::Report(args) => commands::report::report(around, &args),
+        Command::Watch(which) => watch::watch(around, &which).await,
+        Command::Mcp => commands::mcp::mcp(around).await,
         Command::Rollback(args) => commands::rollback::rollback(around, args).await,
         Command::Fork(args) => commands::fork::fork(around, args).await,
         Command::Diff(args) => commands::diff::diff(around, args).await,

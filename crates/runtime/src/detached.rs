@@ -34,8 +34,11 @@ pub async fn detach(
     let receipt = log.with_extension("run");
     let mut marker = OsString::from("--detached=");
     marker.push(&receipt);
-    let args = args.into_iter().map(Into::into);
-    let args: Vec<_> = args.map(|arg| if arg == DETACH { marker.clone() } else { arg }).collect();
+    let mut args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    // A later one follows `--`, and is a value.
+    if let Some(flag) = args.iter_mut().find(|arg| *arg == DETACH) {
+        *flag = marker;
+    }
     let start = || {
         let output = File::create(&log)?;
         let mut command = Command::new(std::env::current_exe()?);

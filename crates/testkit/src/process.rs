@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
@@ -59,6 +59,12 @@ impl Invocation {
 
     pub fn stdout(mut self, sink: impl Into<Stdio>) -> Invocation {
         self.command.stdout(sink);
+        self
+    }
+
+    /// Makes it the leader of a process group.
+    pub fn leading(mut self) -> Invocation {
+        self.command.process_group(0);
         self
     }
 

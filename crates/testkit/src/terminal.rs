@@ -18,13 +18,17 @@ impl<'a> Terminal<'a> {
 
     /// Runs `script` on a screen of 160 by 60, and then shows `[exit CODE]`.
     pub fn open(world: &'a World, script: &str) -> Terminal<'a> {
+        Terminal::of_size(world, (160, 60), script)
+    }
+
+    pub fn of_size(world: &'a World, (columns, rows): (u16, u16), script: &str) -> Terminal<'a> {
         // A server that was told to end still accepts clients for a moment, so no socket is used twice.
         static OPENED: AtomicUsize = AtomicUsize::new(0);
         let socket = world.root.path(&format!("tmux-{}", OPENED.fetch_add(1, Ordering::Relaxed)));
         let terminal = Terminal { world, socket };
         // With a trap, the shell outlives a Ctrl-C and its children still get it.
         let script = format!("trap : INT; {script}; echo \"[exit $?]\"; read -r _");
-        terminal.tmux("new-session -d -x 160 -y 60 sh -c").arg(script).exits(0);
+        terminal.tmux(&format!("new-session -d -x {columns} -y {rows} sh -c")).arg(script).exits(0);
         terminal
     }
 
@@ -33,8 +37,28 @@ impl<'a> Terminal<'a> {
         self.tmux("capture-pane -p -J -S -").exits(0).stdout
     }
 
+    /// The screen, with the escapes that give its colours.
+    pub fn styled_screen(&self) -> String {
+        self.tmux("capture-pane -p -e").exits(0).stdout
+    }
+
     pub fn title(&self) -> String {
-        self.tmux("display-message -p #{pane_title}").exits(0).stdout
+        self.property("pane_title")
+    }
+
+    /// One of tmux's formats, such as `alternate_on`.
+    pub fn property(&self, name: &str) -> String {
+        self.tmux(&format!("display-message -p #{{{name}}}")).exits(0).stdout
+    }
+
+    pub fn resize(&self, (columns, rows): (u16, u16)) {
+        self.tmux(&format!("resize-window -x {columns} -y {rows}")).exits(0);
+    }
+
+    /// Bracketed, if the program has asked for that.
+    pub fn paste(&self, text: &str) {
+        self.tmux("set-buffer --").arg(text).exits(0);
+        self.tmux("paste-buffer -p").exits(0);
     }
 
     /// Keys as tmux names them, such as `y Enter` or `C-c`.

@@ -27,9 +27,6 @@ const CLOUDS: [(&str, &[&str]); 3] = [
     ("CLAUDE_CODE_USE_VERTEX", &["GOOGLE_*", "GCLOUD_*", "CLOUDSDK_*", "CLOUD_ML_*", "VERTEX_*"]),
     ("CLAUDE_CODE_USE_FOUNDRY", &["AZURE_*"]),
 ];
-/// Set by a Claude Code session that Lanework was started from, and true only of that session.
-const OUTER_SESSION: [&str; 4] =
-    ["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT"];
 
 const ALLOWED_TOOLS: &str = "Bash,Read,Glob,Grep,WebFetch,WebSearch,Agent,Task,Skill,ToolSearch";
 const EDIT_TOOLS: &str = "Edit,Write,NotebookEdit";
@@ -75,9 +72,8 @@ pub fn env(
     switches.extend(bedrock_switch.clone());
     let clouds = CLOUDS.iter().filter(|(switch, _)| is_on(&switches, switch));
     let own: Vec<_> = clouds.flat_map(|(_, names)| *names).chain(OWN).copied().collect();
-    let mut env = environment::layered(host, step, |name| {
-        !OUTER_SESSION.contains(&name) && (inherit || environment::is_needed(name, &own))
-    });
+    let mut env =
+        environment::layered(host, step, |name| inherit || environment::is_needed(name, &own));
     env.extend(bedrock_switch);
     if on_bedrock {
         let region = environment::value(&env, "AWS_DEFAULT_REGION").map(OsString::from);

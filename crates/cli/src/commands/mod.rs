@@ -11,6 +11,7 @@ mod init_loop;
 pub mod lint;
 pub mod logs;
 pub mod look;
+pub mod mcp;
 pub mod pack;
 pub mod plan;
 pub mod record;

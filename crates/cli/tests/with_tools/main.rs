@@ -17,11 +17,13 @@ mod native_claude;
 mod one_vendor;
 mod own_tools;
 mod plan;
+mod plugin;
 mod questions;
 mod real_claude;
 mod sandbox;
 mod sentinels;
 mod terminal;
+mod watch;
 mod work;
 
 use std::process::ExitCode;
@@ -70,6 +72,7 @@ fn main() -> ExitCode {
         ("sentinels", sentinels::TESTS, claude, "python3 and Claude Code in target/agents"),
         ("history::on_claude", history::on_claude::TESTS, claude, "python3 and Claude Code"),
         ("history::at_a_terminal", history::at_a_terminal::TESTS, tmux, "tmux"),
+        ("plugin", plugin::TESTS, claude, "python3 and Claude Code in target/agents"),
         ("questions", questions::TESTS, tmux, "tmux"),
         ("plan::on_claude", plan::on_claude::TESTS, claude, "python3 and Claude Code"),
         ("plan::at_a_terminal", plan::at_a_terminal::TESTS, tmux, "tmux"),
@@ -79,6 +82,8 @@ fn main() -> ExitCode {
         ("work::with_lfs", work::with_lfs::TESTS, find_program("git-lfs").is_some(), "git-lfs"),
         ("bundles", bundles::TESTS, find_program("python3").is_some(), "python3"),
         ("github", github::TESTS, github::is_available(), "gh and python3"),
+        ("watch", watch::TESTS, tmux, "tmux"),
+        ("watch::on_the_terminal", watch::on_the_terminal::TESTS, tmux, "tmux"),
         ("terminal", terminal::TESTS, tmux, "tmux"),
         (
             "claude_on_a_terminal",
