@@ -151,7 +151,7 @@ pub struct Call {
     pub usd_left: Option<Usd>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Continue {
     Fresh,
     /// A later step goes on from this conversation. The original stays as it was, so a repeated

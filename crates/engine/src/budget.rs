@@ -8,7 +8,7 @@ use lanework_workflow::{Allocation, Budget, OnExceeded, StepKind};
 use serde::{Deserialize, Serialize};
 
 use crate::state::has_attempts;
-use crate::{Action, Node, NodeId, NodeKind, State};
+use crate::{Action, Flight, Node, NodeId, NodeKind, State};
 
 /// A limit that has been reached. Stored in journals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,8 +113,9 @@ impl State {
 
     /// The clock reading at which `node`, as it is going, runs out of time.
     pub(crate) fn deadline_ms(&self, node: &Node) -> Option<u64> {
-        let ticking =
-            |scope: &&Node| !self.has_own_clock(scope) || calling_since_ms(scope).is_some();
+        let ticking = |scope: &&Node| {
+            !self.has_own_clock(scope) || (call_of(scope).is_some() && !is_queued(scope))
+        };
         let left_ms =
             self.lineage(node).filter(ticking).filter_map(|scope| self.time_left_ms(scope));
         let timeouts = self.lineage(node).filter_map(|scope| Some(self.timeout(scope)?.1));
@@ -178,7 +179,7 @@ impl State {
                     .work
                     .attempt
                     .as_ref()
-                    .filter(|it| !it.ended && it.held_since_ms.is_none())?;
+                    .filter(|it| !it.ended && it.held_since_ms.is_none() && !is_queued(node))?;
                 attempt.started.clock_ms + attempt.held_ms
             }
             false => node.timer_ms,
@@ -221,8 +222,7 @@ impl State {
         if !self.has_own_clock(node) {
             return self.elapsed_ms(node);
         }
-        node.work.agent_ms
-            + calling_since_ms(node).map_or(0, |since| self.now.clock_ms.saturating_sub(since))
+        node.work.agent_ms + call_of(node).map_or(0, |call| call.worked_ms(self.now.clock_ms))
     }
 
     fn time_left_ms(&self, node: &Node) -> Option<u64> {
@@ -268,7 +268,11 @@ impl State {
     }
 }
 
-fn calling_since_ms(node: &Node) -> Option<u64> {
-    let flight = node.work.flight.as_ref()?;
-    matches!(flight.action, Action::Call(_) | Action::Command).then_some(flight.since.clock_ms)
+fn call_of(node: &Node) -> Option<&Flight> {
+    node.work.flight.as_deref().filter(|it| matches!(it.action, Action::Call(_) | Action::Command))
+}
+
+/// Whether it waits for a worker, which none of its own limits counts.
+fn is_queued(node: &Node) -> bool {
+    node.work.flight.as_ref().is_some_and(|flight| flight.queued_since_ms.is_some())
 }

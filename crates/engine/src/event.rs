@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::tasks::{Duty, ShiftMove, TaskMove};
 use crate::{
-    Action, ActionOutcome, Checkpoint, Exceeded, NodeId, Order, Rewind, SentinelFact, Side,
+    Action, ActionOutcome, Checkpoint, Exceeded, FlightId, NodeId, Order, Post, Rewind,
+    SentinelFact, Side,
 };
 
 /// When something happened.
@@ -184,6 +185,22 @@ pub enum Event {
         node: NodeId,
         total: Spend,
     },
+    /// The action in flight is a worker's to carry out. What an earlier lease of it spent stays spent.
+    Posted {
+        node: NodeId,
+        post: Post,
+    },
+    /// The journal has this many of the things that its worker has said.
+    Relayed {
+        node: NodeId,
+        count: u64,
+    },
+    /// All that a superseded lease is now known to have cost.
+    SpentLate {
+        flight: FlightId,
+        lease: String,
+        total: Spend,
+    },
     /// About the sentinel `id` of a step.
     Sentinel {
         node: NodeId,
@@ -238,6 +255,9 @@ pub struct Session {
     pub attended: bool,
     /// Somebody is at hand, so the session waits for answers instead of ending.
     pub waits: bool,
+    /// Its lanes' work goes to workers, where it outlives this runtime.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub clustered: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -12,6 +12,7 @@ mod event;
 mod history;
 mod holds;
 mod node;
+mod posting;
 mod scope;
 mod sentinels;
 mod settle;
@@ -31,6 +32,7 @@ pub use event::{
 };
 pub use history::{Cut, Deed, PutBack, Rewind, Side, Trace, Uncuttable};
 pub use node::{Asking, Attempt, Flight, Node, NodeId, NodeKind, PrivateCopy, Work};
+pub use posting::{Delay, FlightId, Post, Unsettled};
 pub use sentinels::{SentinelAction, SentinelFact, Sentinels};
 pub use settle::{Journal, Settled, settle};
 pub use state::State;

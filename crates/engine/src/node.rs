@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::sentinels::{Objection, Sentinels};
 use crate::tasks::{Duty, Shift, Task};
 use crate::{
-    Action, Cancel, Change, Checkpoint, Conflict, Exceeded, LoopEnd, Moment, Outcome, Question,
-    Turn, Verdict,
+    Action, Cancel, Change, Checkpoint, Conflict, Exceeded, LoopEnd, Moment, Outcome, Post,
+    Question, Turn, Verdict,
 };
 
 /// Nodes are numbered in the order that they start.
@@ -148,6 +148,10 @@ pub struct Work {
     pub asking: Option<Box<Asking>>,
     /// The model of its latest call, as it was written then.
     pub model: Option<String>,
+    /// The worker that last took one of its actions.
+    pub worker: Option<String>,
+    /// Actions that were started.
+    pub(crate) flights: u32,
     /// Calls that were started, which numbers their files.
     pub calls_started: u32,
     /// Calls that ran to their own end.
@@ -201,6 +205,10 @@ pub struct Flight {
     pub since: Moment,
     pub spend: Spend,
     pub cancel: Option<Cancel>,
+    /// These are for one that a worker is to carry out. Its waits for one move `since` on.
+    pub post: Option<Post>,
+    pub relayed: u64,
+    pub(crate) queued_since_ms: Option<u64>,
 }
 
 /// One try at a step: its rig if that is due, its prompt, and any extensions.

@@ -37,6 +37,7 @@ pub struct State {
     pub(crate) specs: Vec<(NodeId, Arc<serde_json::Value>)>,
     /// The address of its pull request, once that has been seen to.
     pub(crate) proposed: Option<Option<String>>,
+    pub(crate) unsettled: crate::Unsettled,
     pub(crate) settled_by_model: BTreeMap<String, Spend>,
     /// For each step id, what its latest successful attempt cost.
     pub(crate) known_costs: BTreeMap<String, Usd>,
@@ -87,6 +88,7 @@ impl Default for State {
             shifts: Vec::new(),
             specs: Vec::new(),
             proposed: None,
+            unsettled: BTreeMap::new(),
             settled_by_model: BTreeMap::new(),
             known_costs: BTreeMap::new(),
             holds: BTreeMap::new(),

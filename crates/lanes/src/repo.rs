@@ -32,6 +32,8 @@ pub struct Repo {
     pub(crate) git: Git,
     pub(crate) git_dir: PathBuf,
     pub(crate) common_dir: PathBuf,
+    /// Where the files of a [`Kit`](crate::Kit) are.
+    pub(crate) kit_source: PathBuf,
     pub(crate) config: Config,
     pub(crate) objects: Objects,
     pub(crate) identity: OnceLock<Identity>,
@@ -75,6 +77,7 @@ impl Repo {
         let promisor = config.promisor().map(|remote| (git.clone(), remote.to_owned()));
         Ok(Repo {
             objects: Objects::new(&common_dir, hash, promisor),
+            kit_source: git.cwd.clone(),
             git,
             git_dir,
             common_dir,
@@ -86,6 +89,20 @@ impl Repo {
             checkout: Mutex::default(),
             writing: Mutex::default(),
         })
+    }
+
+    /// Opens or makes a repository that has no files of its own, and whose lanes get their kit from
+    /// `kit_source`. Nothing else may be using it.
+    pub fn mirror(
+        dir: &Path,
+        object_format: &str,
+        kit_source: &Path,
+        env: &BTreeMap<OsString, OsString>,
+    ) -> Result<Repo> {
+        let (git, format) = (Git::new(dir, env), format!("--object-format={object_format}"));
+        git.call(&["init", "-q", "--template=", &format]).run(&Direct)?;
+        git.call(&["gc", "-q", "--auto"]).set("gc.autoDetach", "false").attempt(&Direct)?;
+        Ok(Repo { kit_source: kit_source.to_owned(), ..Repo::open(dir, env)? })
     }
 
     /// The top of the checkout. Paths in this crate are relative to it, with `/` between names.

@@ -64,6 +64,7 @@ impl Runner {
             data: run.launch.data_for_steps(&run.dir),
             attended: !run.launch.flags.unattended,
             waits: false,
+            clustered: executor.is_clustered(),
         };
         Runner { executor, session, run, orders: mpsc::unbounded_channel() }
     }
@@ -110,7 +111,7 @@ impl Runner {
             has_team_news: false,
         };
         let result = dispatcher.serve(session).await;
-        dispatcher.wind_down().await;
+        dispatcher.wind_down(result.is_ok()).await;
         if result.is_ok() && dispatcher.run.state.ending() == Some(&Ending::Done) {
             // All that was in them is saved, so one that will not go costs only space.
             let _ = files::remove(&dispatcher.run.dir.private_copies());
@@ -219,14 +220,23 @@ impl Dispatcher<'_, '_> {
 
     /// Settles what the last runtime left in flight, and opens a session.
     fn take_over(&mut self, session: Session) -> Result<(), Error> {
-        let recover = |node: &_| self.executor.recover_spend(&self.run.state, node);
-        for event in losses::write_off(&self.run.state, recover) {
+        let state = &self.run.state;
+        let flights =
+            state.flights().filter(|(node, it)| self.executor.rejoins(state, node, &it.action));
+        let rejoined: Vec<_> = flights.map(|(node, flight)| (node.id, flight.clone())).collect();
+        let recover = |node: &_| self.executor.recover_spend(state, node);
+        let is_lost = |id| rejoined.iter().all(|(own, _)| *own != id);
+        for event in losses::write_off(state, is_lost, recover) {
             self.record_event(event)?;
         }
         std::mem::take(&mut self.run.changes)
             .into_iter()
             .try_for_each(|entry| self.record(entry))?;
         self.record_event(Event::SessionStarted(session))?;
+        for (node, flight) in rejoined {
+            self.start(node, &flight.action);
+            flight.cancel.inspect(|_| self.cancel(node));
+        }
         while let Ok(given) = self.orders.try_recv() {
             self.obey(given)?;
         }
@@ -262,12 +272,7 @@ impl Dispatcher<'_, '_> {
         for effect in effects {
             match effect {
                 Effect::Start { node, action } => self.start(node, &action),
-                Effect::Cancel { node, .. } => {
-                    self.flights
-                        .values()
-                        .filter(|flying| flying.node == node)
-                        .for_each(|flying| flying.cancel.cancel());
-                }
+                Effect::Cancel { node, .. } => self.cancel(node),
                 Effect::Record(Event::Ended { node, .. }) => {
                     self.executor.end_background(Some(node)).await
                 }
@@ -297,6 +302,11 @@ impl Dispatcher<'_, '_> {
             task.id(),
             Flying { node, cancel, abort: action.runs_programs().then_some(task) },
         );
+    }
+
+    fn cancel(&self, node: NodeId) {
+        let flights = self.flights.values().filter(|flying| flying.node == node);
+        flights.for_each(|flying| flying.cancel.cancel());
     }
 
     fn land(&mut self, joined: Result<(task::Id, ActionOutcome), JoinError>) -> Result<(), Error> {
@@ -346,7 +356,11 @@ impl Dispatcher<'_, '_> {
             self.record_event(Event::Tick)?;
         }
         // Facts are committed along with the decisions that follow from them.
-        if self.run.journal.is_due() { Ok(()) } else { self.commit() }
+        if !self.run.journal.is_due() {
+            self.commit()?;
+            self.executor.tidy(&self.run.state, &self.sender);
+        }
+        Ok(())
     }
 
     fn record(&mut self, entry: Entry) -> Result<(), Error> {
@@ -372,7 +386,7 @@ impl Dispatcher<'_, '_> {
 
     /// Actions are still in flight only after an error. The next session finds them lost, and
     /// recovers their spend from the harness's files.
-    async fn wind_down(&mut self) {
+    async fn wind_down(&mut self, is_journaled: bool) {
         self.reports.close();
         self.flights.values().for_each(|flying| flying.cancel.cancel());
         let _ = tokio::time::timeout(ABANDON_GRACE, async {
@@ -380,6 +394,6 @@ impl Dispatcher<'_, '_> {
         })
         .await;
         self.tasks.shutdown().await;
-        self.executor.shutdown().await;
+        self.executor.shutdown(is_journaled.then_some(&self.run.state)).await;
     }
 }

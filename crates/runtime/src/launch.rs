@@ -8,6 +8,7 @@ use lanework_workflow::{Loaded, Overrides, TaskFlags};
 use serde::{Deserialize, Serialize};
 
 use crate::execution::resolve;
+use crate::fleet::Cluster;
 use crate::{Error, RunDir, data};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,6 +106,8 @@ pub struct Flags {
     pub anthropic_base_url: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<FromBundle>,
+    #[serde(skip_serializing_if = "Cluster::is_off")]
+    pub cluster: Cluster,
 }
 
 /// The bundle that a workflow was unpacked from.
@@ -161,6 +164,7 @@ impl Flags {
             overwrite_output: self.overwrite_output || remembered.overwrite_output,
             anthropic_base_url: self.anthropic_base_url.or(remembered.anthropic_base_url),
             bundle: self.bundle.or(remembered.bundle),
+            cluster: self.cluster.over(remembered.cluster),
         }
     }
 }

@@ -14,6 +14,7 @@ mod earlier;
 mod error;
 mod execution;
 mod files;
+pub mod fleet;
 mod history;
 mod home;
 mod journal;
@@ -34,6 +35,7 @@ mod tasks;
 mod variables;
 
 pub use actions::sentinels::Translate;
+pub use actions::{Line, Receipt, Workshop};
 pub use confine::probe_sandbox;
 pub use data::Data;
 pub use detached::{Detached, detach};

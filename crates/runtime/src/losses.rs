@@ -1,12 +1,16 @@
 //! Closes the books of a runtime that died.
 
-use lanework_engine::{Action, ActionOutcome, Event, Node, SentinelFact, State};
+use lanework_engine::{Action, ActionOutcome, Event, Node, NodeId, SentinelFact, State};
 use lanework_types::Spend;
 
-/// Ends every action that was in flight, and charges every call that was. `recover` reads a call's
-/// cost from its harness's files.
-pub(crate) fn write_off(state: &State, recover: impl Fn(&Node) -> Option<Spend>) -> Vec<Event> {
-    let lost = state.flights().flat_map(|(node, _)| {
+/// Ends the action in flight of each node that `is_lost`, and charges it if it is a call. `recover`
+/// reads a call's cost from its harness's files.
+pub(crate) fn write_off(
+    state: &State,
+    is_lost: impl Fn(NodeId) -> bool,
+    recover: impl Fn(&Node) -> Option<Spend>,
+) -> Vec<Event> {
+    let lost = state.flights().filter(|(node, _)| is_lost(node.id)).flat_map(|(node, _)| {
         let ended = Event::ActionEnded { node: node.id, outcome: ActionOutcome::Lost };
         late_spend(node, &recover).into_iter().chain([ended])
     });

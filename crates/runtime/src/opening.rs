@@ -11,10 +11,11 @@ use lanework_engine::{Ending, Event, Moment, Node, Outcome, State, apply};
 use lanework_process::Supervisor;
 use lanework_workflow::{Loaded, Requirements, Step, Workflow};
 
-use crate::actions::Executor;
 use crate::actions::sentinels::Sentinels;
+use crate::actions::{Executor, Outpost, Tools};
 use crate::confine::{Confinement, Means};
 use crate::execution::{Change, resolve};
+use crate::fleet::{self, Contact};
 use crate::history::{Amendment, OnStale, Stale};
 use crate::journal::Writer;
 use crate::lock::Lock;
@@ -43,6 +44,7 @@ pub(crate) struct Prepared {
     supervisor: Supervisor,
     harnesses: Harnesses,
     means: Means,
+    contact: Option<Contact>,
     readiness: Readiness,
     shifts: Vec<PreviewedShift>,
     pub(crate) notes: Vec<String>,
@@ -298,12 +300,15 @@ impl Opening<'_> {
         mut loaded: Loaded,
         supervisor: Supervisor,
     ) -> Result<Prepared, Error> {
+        let contact =
+            Contact::make(self.around, &launch.cwd, &launch.flags, &loaded.workflow).await?;
+        let around = &self.around_for_programs(launch);
         let swaps =
             staffing::staff(&mut loaded.workflow, launch.flags.agent.as_ref(), self.around)?;
         let means =
             Means::find(launch.flags.sandbox, self.around, &launch.cwd, &supervisor).await?;
         let (harnesses, mut readiness) =
-            ready_harnesses(self.around, &launch.cwd, &launch.flags, &loaded, &supervisor).await?;
+            ready_harnesses(around, &launch.cwd, &launch.flags, &loaded, &supervisor).await?;
         readiness.warnings.extend(swaps);
         let steps = || loaded.workflow.agent_steps().map(|(_, agent)| agent);
         let notes = [(
@@ -311,25 +316,45 @@ impl Opening<'_> {
             "outputFiles stay in the workspace, because there is no --output folder",
         )];
         let notes = those_that_hold(notes);
-        Ok(Prepared { loaded, supervisor, harnesses, means, readiness, shifts: Vec::new(), notes })
+        Ok(Prepared {
+            loaded,
+            supervisor,
+            harnesses,
+            means,
+            contact,
+            readiness,
+            shifts: Vec::new(),
+            notes,
+        })
+    }
+
+    fn around_for_programs(&self, launch: &Launch) -> Surroundings {
+        match launch.flags.cluster.is_off() {
+            true => self.around.clone(),
+            false => fleet::without_its_keys(self.around),
+        }
     }
 
     pub(crate) fn hand_over(&self, run: Owned, prepared: Prepared) -> Result<Opened, Error> {
-        let Prepared { loaded, supervisor, harnesses, means, readiness, shifts, mut notes } =
-            prepared;
+        let Prepared {
+            loaded,
+            supervisor,
+            harnesses,
+            means,
+            contact,
+            readiness,
+            shifts,
+            mut notes,
+        } = prepared;
         self.around.home()?.enlist(&run.launch.run, &run.dir)?;
         let confinement = Confinement::new(means, self.around, &run.dir, &run.launch, &loaded)?;
         notes.extend(confinement.notes());
         let sentinels = Sentinels::new(self.around, &run.launch.flags, &loaded);
-        let executor = Executor::new(
-            self.around,
-            &run.dir,
-            &run.launch,
-            supervisor,
-            harnesses,
-            confinement,
-            sentinels,
-        )?;
+        let around = &self.around_for_programs(&run.launch);
+        let tools = Tools::new(around, &run.dir, &run.launch, supervisor, harnesses, confinement)?;
+        let required = || loaded.required_env.iter().cloned().collect();
+        let outpost = contact.map(|it| Outpost::new(it, &run.launch.flags, required()));
+        let executor = Executor::new(tools, outpost, sentinels);
         let resumed = !run.state.session().id.is_empty();
         let briefing = Briefing {
             resumed,

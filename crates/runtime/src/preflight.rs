@@ -95,18 +95,28 @@ pub(crate) async fn ready_harnesses(
     let state = unstarted(workflow, flags);
     let mut budgets = workflow.all_steps().map(|step| &step.budget).chain([&workflow.budget]);
     let has_cap = budgets.any(|budget| budget.max_usd.is_some());
+    let shifts = workflow.all_steps().filter(|it| it.tasks().is_some() && !flags.cluster.is_off());
+    let crews: BTreeSet<&str> = shifts.flat_map(Step::children).map(|it| it.id.as_str()).collect();
     for (step, agent) in foreseen(&state).filter_map(|step| Some((step, step.agent()?))) {
         for Casting { model, harness } in agent.castings() {
             let (role, asks) = (workflow.role(step), asks(workflow, agent, model, has_cap));
             let need = Need { step: &step.id, role, model, env: &agent.env, asks };
-            needs.entry(harness.clone()).or_default().push(need);
+            // A task's agents run on workers, each of which checks its own.
+            let is_here = !crews.contains(step.id.as_str());
+            needs.entry(harness.clone()).or_default().extend(is_here.then_some(need));
         }
     }
     let (mut harnesses, mut summaries, mut warnings) =
         (Harnesses::new(), BTreeSet::new(), BTreeSet::new());
     for (named, needs) in needs {
         let harness = staffing::harness(&choice(flags, &named)?, host.clone())?;
-        let readiness = harness.preflight(&needs).await?;
+        let readiness = match needs.is_empty() {
+            true => Readiness {
+                summary: format!("{} on workers", harness.name()),
+                warnings: Vec::new(),
+            },
+            false => harness.preflight(&needs).await?,
+        };
         summaries.insert(readiness.summary);
         warnings.extend(readiness.warnings);
         harnesses.insert(named, harness);
@@ -136,7 +146,7 @@ pub(crate) fn recover_spend(
     harness.recover_spend(&dir.call(node), model)
 }
 
-fn choice(flags: &Flags, named: &Option<String>) -> Result<Choice, Error> {
+pub(crate) fn choice(flags: &Flags, named: &Option<String>) -> Result<Choice, Error> {
     Ok(match (&flags.agent, named) {
         (Some(choice), _) => choice.clone(),
         (None, Some(named)) => named.parse()?,
@@ -220,7 +230,12 @@ pub async fn probe_supervision(around: &Surroundings) -> Result<String, Error> {
     Ok(format!("steps end with {reach}"))
 }
 
-fn host(around: &Surroundings, cwd: &Path, catalog: Catalog, supervisor: &Supervisor) -> Host {
+pub(crate) fn host(
+    around: &Surroundings,
+    cwd: &Path,
+    catalog: Catalog,
+    supervisor: &Supervisor,
+) -> Host {
     Host {
         supervisor: supervisor.clone(),
         catalog: Arc::new(catalog),

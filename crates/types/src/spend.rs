@@ -78,6 +78,14 @@ impl Spend {
     pub fn reported(usd: Usd) -> Spend {
         Spend { usd, ..Spend::default() }
     }
+
+    /// What to add to `earlier` for it to be no less than this total.
+    #[must_use]
+    pub fn beyond(self, earlier: Spend) -> Spend {
+        let usd = self.usd - earlier.usd;
+        let estimated = (self.estimated - earlier.estimated).min(usd);
+        Spend { usd, estimated, tokens: self.tokens.since(earlier.tokens), ..self }
+    }
 }
 
 impl Add for Spend {

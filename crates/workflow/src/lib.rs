@@ -24,7 +24,9 @@ mod sentinel;
 pub mod template;
 mod wording;
 
-pub use config::{Guard, SandboxSettings, hank_settings, hankweave_keys, is_web_address};
+pub use config::{
+    Guard, SandboxSettings, hank_settings, hankweave_keys, is_web_address, sandbox_settings,
+};
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use load::{as_written, load, locate};
 pub use model::*;

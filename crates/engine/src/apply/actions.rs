@@ -38,7 +38,11 @@ impl State {
             since,
             spend: Spend::default(),
             cancel: None,
+            post: None,
+            relayed: 0,
+            queued_since_ms: None,
         }));
+        node.work.flights += 1;
         node.work.restored &= !action.runs_programs();
         match action {
             Action::Rig => node.work.rig = Rig::Running,
@@ -80,6 +84,7 @@ impl State {
             _ => flight.spend,
         };
         self.charge(id, spend, flight.spend.usd, Usd::ZERO);
+        self.note_posted_landing(id, &flight, outcome, spend);
         self.trace_landing(id, outcome);
         if let Some(model) =
             self.node(id).work.model.clone().filter(|_| matches!(flight.action, Action::Call(_)))
@@ -101,7 +106,7 @@ impl State {
             }
             _ => {}
         }
-        let took_ms = self.now.clock_ms.saturating_sub(flight.since.clock_ms);
+        let took_ms = flight.worked_ms(self.now.clock_ms);
         match (&flight.action, outcome) {
             (Action::Call(_), ActionOutcome::Called(call)) => {
                 self.note_crew_call(id, Some(call), took_ms)
@@ -109,7 +114,9 @@ impl State {
             (Action::Call(_), _) => self.note_crew_call(id, None, took_ms),
             _ => {}
         }
+        let waited_ms = flight.queued_since_ms.map_or(0, |it| self.now.clock_ms.saturating_sub(it));
         let node = self.node_mut(id);
+        node.work.attempt.iter_mut().for_each(|attempt| attempt.held_ms += waited_ms);
         node.work.flight = None;
         if let Action::Sentinels(action) = flight.action {
             return self.end_sentinel_action(id, action, outcome);

@@ -2,6 +2,7 @@
 
 mod actions;
 mod outage;
+mod posting;
 mod rewind;
 mod sentinels;
 mod shift;
@@ -153,6 +154,9 @@ pub fn apply(state: &mut State, at: Moment, event: &Event) -> Result<(), Inconsi
             let before = std::mem::replace(&mut state.flight_mut(*node)?.spend, *total);
             state.charge(*node, Spend::default(), before.usd, total.usd);
         }
+        Event::Posted { node, post } => state.post(*node, post)?,
+        Event::Relayed { node, count } => state.flight_mut(*node)?.relayed = *count,
+        Event::SpentLate { flight, lease, total } => state.charge_lease(*flight, lease, *total)?,
         Event::Sentinel { node, id, fact } => state.note_sentinel(*node, id, fact)?,
         Event::CancelRequested { node, reason } => state.flight_mut(*node)?.cancel = Some(*reason),
         Event::ActionEnded { node, outcome } => state.land(*node, outcome)?,

@@ -49,6 +49,7 @@ impl State {
             }
         }
         self.settled_by_model.clear();
+        self.unsettled.clear();
         self.holds.clear();
         (self.forked_from, self.proposed) = (Some(parent.to_owned()), None);
     }

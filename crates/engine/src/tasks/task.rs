@@ -33,6 +33,8 @@ pub struct Task {
     pub queued_wall_ms: i64,
     pub commit: Option<String>,
     pub notes: Vec<String>,
+    /// The worker that last built or tested it.
+    pub worker: Option<String>,
 
     /// These four count from its start, or from when a person chose to retry it.
     pub failed_rounds: u32,

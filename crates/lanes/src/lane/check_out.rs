@@ -45,7 +45,7 @@ impl Repo {
         let old =
             uncommitted.iter().filter_map(|change| change.old).filter(|it| !it.is_submodule());
         self.objects.fetch(old.map(|item| item.id), programs)?;
-        let mut copies = kit.find(self.top())?;
+        let mut copies = kit.find(&self.kit_source)?;
         copies.retain(|file| matches!(self.objects.item(tree, file), Ok(None)));
 
         let git_dir = lane.join(".git");
@@ -69,7 +69,7 @@ impl Repo {
         for (path, commit) in submodules {
             self.check_out_submodule(lane, &path, Oid(commit), programs)?;
         }
-        copies.iter().try_for_each(|file| kit::copy(self.top(), lane, file))?;
+        copies.iter().try_for_each(|file| kit::copy(&self.kit_source, lane, file))?;
         if is_new {
             let paths = self.differences(on_disk, memory, tree)?;
             if !paths.is_empty() {

@@ -54,7 +54,7 @@ const FIXED: &str = "\
 	auto = false
 ";
 
-fn setting(key: &str, value: &str) -> String {
+pub(crate) fn setting(key: &str, value: &str) -> String {
     let escape = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
     let (section, name) = key.rsplit_once('.').unwrap_or_default();
     let header = match section.split_once('.') {

@@ -28,7 +28,7 @@ impl Repo {
     }
 
     /// An object is written after all that it names, so one that is here needs no second look.
-    fn import_objects(&self, lane: &Objects, commit: ObjectId) -> Result<()> {
+    pub(crate) fn import_objects(&self, lane: &Objects, commit: ObjectId) -> Result<()> {
         let mut open = vec![(commit, None::<(Kind, Vec<u8>)>)];
         while let Some((id, read)) = open.pop() {
             if let Some((kind, data)) = read {

@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex};
 use gix::ObjectId;
 
 pub use capture::Captured;
+pub(crate) use git_dir::setting;
 pub use kit::Kit;
 
 use crate::attributes::Source;

@@ -9,6 +9,7 @@ mod copies;
 mod deliver;
 mod jobs;
 mod progress;
+mod prompting;
 mod rig;
 mod run;
 pub(crate) mod selection;
@@ -33,6 +34,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::checkpoint::commit_id;
+pub(crate) use self::jobs::Outpost;
+pub use self::jobs::{Line, Receipt, Workshop};
 use self::selection::{Outside, Watched};
 use self::sentinels::Sentinels;
 use self::snapshots::{Allowance, Camera};
@@ -51,11 +54,13 @@ pub(crate) struct Executor {
 }
 
 /// What running actions share.
-struct Tools {
+pub(crate) struct Tools {
     dir: RunDir,
     home: Home,
     /// Opened by the first `tasks` step.
     project: Mutex<Option<Arc<Project>>>,
+    /// Where lanes' work goes, if not to this machine.
+    outpost: Option<Arc<Outpost>>,
     supervisor: Supervisor,
     harnesses: Harnesses,
     confinement: Confinement,
@@ -96,40 +101,26 @@ struct Subject<'a> {
 
 impl Executor {
     pub(crate) fn new(
-        around: &Surroundings,
-        dir: &RunDir,
-        launch: &Launch,
-        supervisor: Supervisor,
-        harnesses: Harnesses,
-        confinement: Confinement,
+        tools: Tools,
+        outpost: Option<Arc<Outpost>>,
         sentinels: Sentinels,
-    ) -> Result<Executor, Error> {
-        let mut env = around.env_for_programs();
-        // Commands do not get what the overlay sets, but do lose what it unsets.
-        for (name, _) in lanework_workflow::overlay(&around.environment(&launch.cwd).vars)
-            .iter()
-            .filter(|(_, to)| to.is_none())
-        {
-            env.remove(&OsString::from(name));
-        }
-        let workspace = launch.workspace(dir);
-        let (store, not_work) = open_store(around, dir, launch)?;
-        let tools = Tools {
-            dir: dir.clone(),
-            home: around.home()?,
-            project: Mutex::default(),
-            supervisor,
-            harnesses,
-            confinement,
-            not_work,
-            snapshot_allowance: Allowance::new(around)?,
-            store: Mutex::new(store),
-            workspace,
-            env,
-            overwrite_output: launch.flags.overwrite_output,
-            background: Mutex::default(),
-        };
-        Ok(Executor { tools: Arc::new(tools), watched: Watched::default(), sentinels })
+    ) -> Executor {
+        let tools = Arc::new(Tools { outpost, ..tools });
+        Executor { tools, watched: Watched::default(), sentinels }
+    }
+
+    pub(crate) fn is_clustered(&self) -> bool {
+        self.tools.outpost.is_some()
+    }
+
+    /// Whether an action that the last runtime left in flight is still a worker's, to be followed.
+    pub(crate) fn rejoins(&self, state: &State, node: &Node, action: &Action) -> bool {
+        self.is_clustered() && Outpost::can_rejoin(state, node, action)
+    }
+
+    /// Sees to what outlasts a cluster's orders. All of `state` must be in the journal.
+    pub(crate) fn tidy(&self, state: &State, sender: &mpsc::Sender<Entry>) {
+        self.tools.outpost.iter().for_each(|outpost| outpost.tidy(&self.tools, state, sender));
     }
 
     pub(crate) fn perform(
@@ -173,7 +164,11 @@ impl Executor {
         self.tools.end_background(node).await;
     }
 
-    pub(crate) async fn shutdown(&self) {
+    /// `journaled` is the run's state, unless some of that could not be recorded.
+    pub(crate) async fn shutdown(&self, journaled: Option<&State>) {
+        if let Some(outpost) = &self.tools.outpost {
+            outpost.close(&self.tools, journaled).await;
+        }
         self.tools.end_background(None).await;
         self.tools.supervisor.shutdown().await;
     }
@@ -221,6 +216,42 @@ impl Executor {
 }
 
 impl Tools {
+    pub(crate) fn new(
+        around: &Surroundings,
+        dir: &RunDir,
+        launch: &Launch,
+        supervisor: Supervisor,
+        harnesses: Harnesses,
+        confinement: Confinement,
+    ) -> Result<Tools, Error> {
+        let mut env = around.env_for_programs();
+        // Commands do not get what the overlay sets, but do lose what it unsets.
+        for (name, _) in lanework_workflow::overlay(&around.environment(&launch.cwd).vars)
+            .iter()
+            .filter(|(_, to)| to.is_none())
+        {
+            env.remove(&OsString::from(name));
+        }
+        let workspace = launch.workspace(dir);
+        let (store, not_work) = open_store(around, dir, launch)?;
+        Ok(Tools {
+            outpost: None,
+            dir: dir.clone(),
+            home: around.home()?,
+            project: Mutex::default(),
+            supervisor,
+            harnesses,
+            confinement,
+            not_work,
+            snapshot_allowance: Allowance::new(around)?,
+            store: Mutex::new(store),
+            workspace,
+            env,
+            overwrite_output: launch.flags.overwrite_output,
+            background: Mutex::default(),
+        })
+    }
+
     fn work_dir(&self, state: &State, node: &Node) -> PathBuf {
         if let Some(lane) = lane_of(state, node) {
             return lane;

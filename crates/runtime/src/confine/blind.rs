@@ -27,8 +27,8 @@ const TRACES: [&str; 9] = [
 /// Codex's databases repeat its conversations, and it cannot run without some.
 const CODEX_DATABASES: &str = "CODEX_SQLITE_HOME";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Blindness {
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Blindness {
     None,
     /// It sees no run's records. Another step goes on with its conversation, so that is stored with
     /// the others.
@@ -37,7 +37,7 @@ pub(super) enum Blindness {
 }
 
 impl Blindness {
-    pub(super) fn of(state: &State, node: &Node) -> Blindness {
+    pub(crate) fn of(state: &State, node: &Node) -> Blindness {
         if let Some(crew) = state.crew(node) {
             let reviews = matches!(crew, Crew::Reviewer | Crew::Security);
             return if reviews { Blindness::Full } else { Blindness::None };
@@ -48,12 +48,14 @@ impl Blindness {
         };
         let reviews = agent.extras.access == lanework_workflow::Access::Read
             || agent.extras.role.as_deref() == Some(Crew::Reviewer.name());
-        let is_continued = workflow
-            .agent_steps()
-            .any(|(_, other)| other.continues || other.extras.continues.as_ref() == Some(&step.id));
+        let is_continued = || {
+            workflow.agent_steps().any(|(_, other)| {
+                other.continues || other.extras.continues.as_ref() == Some(&step.id)
+            })
+        };
         match () {
             _ if !reviews || agent.continues || agent.extras.continues.is_some() => Blindness::None,
-            _ if is_continued => Blindness::ToRuns,
+            _ if is_continued() => Blindness::ToRuns,
             _ => Blindness::Full,
         }
     }

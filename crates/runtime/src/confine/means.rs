@@ -9,6 +9,7 @@ use super::places::Places;
 use crate::{Error, Surroundings, home};
 
 /// What a session has to confine its programs with.
+#[derive(Clone)]
 pub(crate) enum Means {
     /// With no rules yet.
     Sandbox(Sandbox),

@@ -13,11 +13,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lanework_agents::{Call, Continue};
-use lanework_engine::{Node, State};
+use lanework_engine::NodeId;
 use lanework_process::{Access, Sandbox};
 use lanework_workflow::{Loaded, SandboxSettings, StepKind};
 
-use self::blind::Blindness;
+pub(crate) use self::blind::Blindness;
 use self::checkout::Checkout;
 use self::guards::Needs;
 pub(crate) use self::means::Means;
@@ -66,12 +66,27 @@ impl Confinement {
         launch: &Launch,
         loaded: &Loaded,
     ) -> Result<Confinement, Error> {
+        let lands = loaded.workflow.all_steps().any(|step| matches!(step.kind, StepKind::Tasks(_)));
+        let (settings, required) = (&loaded.settings.sandbox, &loaded.required_env);
+        Confinement::with(means, around, dir, launch, settings, required, lands)
+    }
+
+    /// For a machine that has no workflow to ask.
+    pub(crate) fn with(
+        means: Means,
+        around: &Surroundings,
+        dir: &RunDir,
+        launch: &Launch,
+        settings: &SandboxSettings,
+        required_env: &[String],
+        lands: bool,
+    ) -> Result<Confinement, Error> {
         let overlay = lanework_workflow::overlay(&around.environment(&launch.cwd).vars);
         let overlay = overlay.into_iter().filter_map(|(name, value)| Some((name, value?)));
         let overlay: BTreeMap<String, String> = overlay.collect();
         let places = Places::new(around).with(&overlay);
         let state_folder = resolve(review::users_state(around.home()?.root()));
-        let (checkout, settings) = (Checkout::around(&launch.cwd), &loaded.settings.sandbox);
+        let checkout = Checkout::around(&launch.cwd);
         let watches = Watches::new(
             &means,
             &places,
@@ -80,19 +95,19 @@ impl Confinement {
             &launch.data,
             [&state_folder, dir.root()],
         );
-        if let Means::Sandbox(_) = means {
+        if matches!(means, Means::Sandbox(_)) && !dir.blank_file().is_file() {
             files::write_atomically(&dir.blank_file(), b"")?;
         }
         Ok(Confinement {
             means,
             settings: settings.clone(),
-            wanted: overlay.into_keys().chain(loaded.required_env.clone()).collect(),
+            wanted: overlay.into_keys().chain(required_env.iter().cloned()).collect(),
             dir: dir.clone(),
             state_folder,
             workspace: launch.workspace(dir),
             here: launch.here,
             data: launch.data.clone(),
-            lands: loaded.workflow.all_steps().any(|step| matches!(step.kind, StepKind::Tasks(_))),
+            lands,
             watches: Arc::new(watches),
             checkout,
             places,
@@ -144,16 +159,16 @@ impl Confinement {
         call: &mut Call,
         harness: &str,
         apart: Option<&Path>,
-        state: &State,
-        node: &Node,
+        node: NodeId,
+        blindness: Blindness,
     ) -> Result<(), Error> {
         let Means::Sandbox(bare) = &self.means else { return Ok(()) };
-        let (places, blindness) = (self.places.with(&call.env), Blindness::of(state, node));
+        let places = self.places.with(&call.env);
         let mut sandbox = self.around(bare, apart, blindness != Blindness::None);
         sandbox.rule(&call.dir, Access::Writable);
         if blindness == Blindness::Full {
             let is_resumed = matches!(call.conversation, Continue::Resume(_));
-            let own = self.dir.private_conversations().join(node.id.to_string());
+            let own = self.dir.private_conversations().join(node.to_string());
             blind::divert_conversations(&mut sandbox, &places, harness, &own, is_resumed)?;
         }
         let needs = Needs::of_agent(harness, &call.model.provider, &places);

@@ -58,7 +58,9 @@ impl Amendment<'_> {
     pub(super) fn write_off_losses(&mut self) -> Result<(), Error> {
         let Amendment { around, dir, launch, state, .. } = &*self;
         let recover = |node: &_| preflight::recover_spend(around, dir, launch, state, node);
-        losses::write_off(state, recover).into_iter().try_for_each(|event| self.record(event))
+        losses::write_off(state, |_| true, recover)
+            .into_iter()
+            .try_for_each(|event| self.record(event))
     }
 
     pub(super) fn record(&mut self, event: Event) -> Result<(), Error> {

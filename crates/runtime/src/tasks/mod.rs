@@ -52,7 +52,11 @@ impl Project {
     pub(crate) fn open(cwd: &Path, env: &BTreeMap<OsString, OsString>) -> Result<Project, Error> {
         let repo = Repo::open(cwd, env)?;
         let board = Board::find(cwd, Some(repo.common_dir()))?;
-        Ok(Project { repo, board, env: env.clone(), github: OnceLock::new() })
+        Ok(Project { board, ..Project::without_board(repo, env) })
+    }
+
+    pub(crate) fn without_board(repo: Repo, env: &BTreeMap<OsString, OsString>) -> Project {
+        Project { repo, board: None, env: env.clone(), github: OnceLock::new() }
     }
 
     pub(crate) fn board(&self) -> Result<&Board, Error> {

@@ -23,6 +23,10 @@ impl Refs {
         Refs { run: state.session().run.clone(), ordinal }
     }
 
+    pub(crate) fn of_run(run: &str) -> Refs {
+        Refs { run: run.to_owned(), ordinal: String::new() }
+    }
+
     pub(crate) fn task(&self, id: &str) -> String {
         format!("{}{}/tasks{}/{}", Refs::ROOT, self.run, self.ordinal, component(id))
     }

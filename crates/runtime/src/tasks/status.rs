@@ -1,7 +1,7 @@
 //! How each task stands.
 
 use lanework_engine::tasks::{Phase, Shift, Ticket};
-use lanework_engine::{Node, Outcome, State};
+use lanework_engine::{Node, Outcome, Post, State};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,8 @@ pub struct TaskStatus {
     /// The ref that holds its work until that lands.
     #[serde(rename = "ref")]
     pub reference: Option<String>,
+    /// In a cluster, the worker that is at work on it, or that last built or tested it.
+    pub worker: Option<String>,
     #[serde(flatten)]
     pub cost: Cost,
 }
@@ -70,9 +72,20 @@ impl TaskStatus {
         shift.tickets.iter().map(|ticket| TaskStatus::of(state, shift, ticket, &refs)).collect()
     }
 
+    /// What a task is doing or waiting for, and in a cluster where.
+    pub fn doing(phase: Phase, post: Option<&Post>) -> String {
+        match post {
+            None => doing(phase).into(),
+            Some(Post::Taken { worker, .. }) => format!("{} on {worker}", doing(phase)),
+            Some(Post::Queued(None)) => "waiting for a worker".into(),
+            Some(Post::Queued(Some(delay))) => format!("waiting, because {}", delay.why),
+        }
+    }
+
     fn of(state: &State, shift: &Shift, ticket: &Ticket, refs: &Refs) -> TaskStatus {
         let begun = state.task_for(shift, &ticket.id);
         let task = begun.map(|(_, task)| task);
+        let post = begun.and_then(|(node, _)| state.post_of_task(node));
         let (standing, note) = match begun {
             None if shift.closing.is_some() => (TaskState::Skipped, shift.closing.clone()),
             None => {
@@ -91,9 +104,10 @@ impl TaskStatus {
                     let question = task.report.as_ref().map(|report| report.question());
                     (TaskState::Parked, question.map(|it| format!("its builder asks: {it}")))
                 }
-                (_, phase) => {
-                    (TaskState::Running, Some(format!("round {}: {}", task.round(), doing(phase))))
-                }
+                (_, phase) => (
+                    TaskState::Running,
+                    Some(format!("round {}: {}", task.round(), TaskStatus::doing(phase, post))),
+                ),
             },
         };
         let proof = task.and_then(|task| task.proof.as_ref());
@@ -107,6 +121,10 @@ impl TaskStatus {
             failed_rounds: task.map_or(0, |task| task.setbacks.len()),
             proof: holds.map(|proof| proof.red.command.clone()),
             reference: task.filter(|task| task.has_unlanded_work()).map(|_| refs.task(&ticket.id)),
+            worker: match post {
+                Some(Post::Taken { worker, .. }) => Some(worker.clone()),
+                _ => task.and_then(|task| task.worker.clone()),
+            },
             cost: Cost(begun.map(|(node, _)| state.spend(node)).unwrap_or_default()),
         }
     }
@@ -129,6 +147,8 @@ fn doing(phase: Phase) -> &'static str {
         Phase::Gating => "at the gate",
         Phase::Consulting(_) | Phase::Reviewing(_) => "in review",
         Phase::Stalled => "waiting for a green tip",
-        Phase::Queued | Phase::Blocked | Phase::Parked => "waiting",
+        Phase::Queued => "queued to land",
+        Phase::Blocked => "its builder has a question",
+        Phase::Parked => "parked",
     }
 }

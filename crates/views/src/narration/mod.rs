@@ -6,8 +6,8 @@ mod tasks;
 
 use jiff::Timestamp;
 use lanework_engine::{
-    Action, ActionOutcome, Ending, Event, Halt, LoopEnd, Node, NodeId, NodeKind, Outcome, State,
-    Turn, Verdict,
+    Action, ActionOutcome, Ending, Event, Halt, LoopEnd, Node, NodeId, NodeKind, Outcome, Post,
+    State, Turn, Verdict,
 };
 use lanework_runtime::{Entry, Record};
 use lanework_types::{Activity, text};
@@ -218,6 +218,17 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
                 Weight::Warning,
                 format!("waits until {until} for a usage limit to lift"),
             ))
+        }
+        Event::Posted { node, post: Post::Taken { worker, .. } } => {
+            Some((*node, "taken", Weight::Activity, format!("{worker} takes it")))
+        }
+        Event::Posted { node, post: Post::Queued(Some(delay)) } => {
+            let weight = if delay.needs_person { Weight::Warning } else { Weight::Activity };
+            Some((*node, "delayed", weight, format!("waits, because {}", delay.why)))
+        }
+        Event::SpentLate { flight, total, .. } => {
+            let text = format!("a worker that no longer has it spent {total} in all, which counts");
+            Some((flight.node, "spent_late", Weight::Warning, text))
         }
         Event::FellBack { node, .. } => {
             let model = &state.casting(state.node(*node))?.model.written;

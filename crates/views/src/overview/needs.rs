@@ -1,7 +1,7 @@
 //! What needs a person, beside questions.
 
 use lanework_engine::tasks::{Health, Phase, Shift};
-use lanework_engine::{Ending, Node, State};
+use lanework_engine::{Ending, Node, Post, State};
 use lanework_types::text;
 
 use super::Answers;
@@ -16,7 +16,11 @@ pub(super) fn of(state: &State, answers: &Answers) -> Listing<Need> {
     // Once the session has ended, its ending says the same.
     let shifts = state.shifts().filter(|_| state.ending().is_none());
     let held = shifts.filter_map(|(node, shift)| held_up(node, shift));
-    Listing::first(MAX_NEEDS, of_ending(state).into_iter().chain(held).chain(parked), |it| it)
+    Listing::first(
+        MAX_NEEDS,
+        of_ending(state).into_iter().chain(held).chain(unstaffed(state)).chain(parked),
+        |it| it,
+    )
 }
 
 impl Need {
@@ -60,6 +64,18 @@ fn held_up(node: &Node, shift: &Shift) -> Option<Need> {
         _ => return None,
     };
     Some(Need::new(NeedKind::Attention, &words, Some(node)))
+}
+
+/// Every order waits for the same reason, as a rule, so only one is told.
+fn unstaffed(state: &State) -> Option<Need> {
+    state.flights().find_map(|(_, flight)| match &flight.post {
+        Some(Post::Queued(Some(delay))) if delay.needs_person => Some(Need::new(
+            NeedKind::Attention,
+            &format!("tasks wait, because {}", delay.why),
+            None,
+        )),
+        _ => None,
+    })
 }
 
 fn parked(state: &State, node: &Node) -> Option<Need> {

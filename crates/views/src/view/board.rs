@@ -67,7 +67,7 @@ impl RunView {
             title: text::excerpt(&ticket.title, MAX_NAME_CHARS).into(),
             node: node.map(|node| node.id.0),
             state: status.state,
-            phase: open.map(|(_, task)| phase(task.phase).0),
+            phase: open.map(|(_, task)| phase(task.phase)),
             note: status.note.as_ref().map(|note| text::excerpt(note, 500).into()),
             round: begun.map_or(0, |(_, task)| round(task)),
             failed_rounds: status.failed_rounds,
@@ -83,22 +83,18 @@ impl RunView {
     }
 }
 
-pub(super) fn phase_words(task: &Task) -> String {
-    phase(task.phase).1.to_owned()
-}
-
-fn phase(phase: Phase) -> (TaskPhase, &'static str) {
+fn phase(phase: Phase) -> TaskPhase {
     match phase {
-        Phase::Waiting => (TaskPhase::Waiting, "waiting for a lane"),
-        Phase::Scouting => (TaskPhase::Scouting, "reading the last log"),
-        Phase::Preparing => (TaskPhase::Preparing, "preparing its lane"),
-        Phase::Building | Phase::Capturing => (TaskPhase::Building, "building"),
-        Phase::Proving => (TaskPhase::Proving, "proving"),
-        Phase::Gating => (TaskPhase::Gating, "at the gate"),
-        Phase::Consulting(_) | Phase::Reviewing(_) => (TaskPhase::Reviewing, "in review"),
-        Phase::Queued => (TaskPhase::Queued, "queued to land"),
-        Phase::Stalled => (TaskPhase::Stalled, "waiting for a green tip"),
-        Phase::Blocked => (TaskPhase::Blocked, "its builder has a question"),
-        Phase::Parked => (TaskPhase::Parked, "parked"),
+        Phase::Waiting => TaskPhase::Waiting,
+        Phase::Scouting => TaskPhase::Scouting,
+        Phase::Preparing => TaskPhase::Preparing,
+        Phase::Building | Phase::Capturing => TaskPhase::Building,
+        Phase::Proving => TaskPhase::Proving,
+        Phase::Gating => TaskPhase::Gating,
+        Phase::Consulting(_) | Phase::Reviewing(_) => TaskPhase::Reviewing,
+        Phase::Queued => TaskPhase::Queued,
+        Phase::Stalled => TaskPhase::Stalled,
+        Phase::Blocked => TaskPhase::Blocked,
+        Phase::Parked => TaskPhase::Parked,
     }
 }

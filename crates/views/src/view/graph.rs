@@ -205,7 +205,11 @@ impl<'a> Drawing<'a> {
         GraphNode {
             node: Some(node.id.0),
             state: view.standing(node),
-            note: at_work.map(|(_, task)| super::board::phase_words(task)).or(note),
+            note: at_work
+                .map(|(_, task)| {
+                    lanework_runtime::TaskStatus::doing(task.phase, state.post_of_task(node))
+                })
+                .or(note),
             ignored: matches!(node.outcome, Some(Outcome::Failed { ignored: true, .. })),
             task: view.task_id(node),
             model,

@@ -191,6 +191,13 @@ pub fn hank_settings(env: &Environment) -> Settings {
     Config::fold(&Report::default(), Format::Hank, None, &Overrides::default(), env).settings
 }
 
+/// What the configuration files say of the sandbox, for a machine that has no workflow.
+pub fn sandbox_settings(env: &Environment) -> Result<SandboxSettings, crate::Diagnostics> {
+    let report = Report::default();
+    let config = Config::fold(&report, Format::Native, None, &Overrides::default(), env);
+    if report.error_count() > 0 { Err(report.finish()) } else { Ok(config.settings.sandbox) }
+}
+
 /// Every key of `hankweave.json`, and of the `sentinel` in it.
 pub fn hankweave_keys() -> impl Iterator<Item = &'static str> {
     keys::HANKWEAVE_FILE.iter().copied().flatten().chain(keys::SENTINEL).map(|key| key.name)

@@ -14,7 +14,7 @@ const MAX_FOLLOW_UPS: usize = 5;
 
 pub(super) fn prepare(yard: Yard, task: &Task, onto_tip: bool) -> Result<Work, Error> {
     let earlier = task.base.is_some().then(|| commits(task)).transpose()?;
-    let (id, has_work) = (task.id.clone(), task.has_unlanded_work());
+    let has_work = task.has_unlanded_work();
     Ok(Box::pin(async move {
         let prepared = yard.git(move |bench| {
             let (repo, tip) = (bench.repo(), bench.target_tip()?);
@@ -38,25 +38,9 @@ pub(super) fn prepare(yard: Yard, task: &Task, onto_tip: bool) -> Result<Work, E
             ))
         });
         let (prepared, start) = prepared.await?;
-        match yard.set_up().await? {
-            // The task's own edits may be the cause, and its builder can mend those.
-            Some(run) if has_work => {
-                let text = format!(
-                    "the set-up of its lane failed: {}; see {}",
-                    run.summary(),
-                    run.log.display()
-                );
-                yard.link.show(Activity::Notice { text }).await;
-            }
-            Some(run) => {
-                let problem = format!("the lane of {id} cannot be set up: {}", run.summary());
-                return Err(Error::refused(
-                    problem,
-                    format!("see {}, then resume", run.log.display()),
-                ));
-            }
-            None if has_work || yard.terms.setup.is_none() => {}
-            None => yard.git(move |bench| bench.refuse_set_up_edits(&start)).await?,
+        // Nothing runs in a coordinator's lanes. Each worker sets up its own.
+        if yard.tools.outpost.is_none() {
+            yard.set_up_for_task(has_work, start).await?;
         }
         Ok(prepared)
     }))
@@ -120,14 +104,15 @@ pub(super) fn capture(yard: Yard, task: &Task, is_doc: bool) -> Result<Work, Err
     }))
 }
 
-pub(super) fn prove(yard: Yard, task: &Task) -> Result<Work, Error> {
-    let (base, files) = commits(task)?;
-    let check = task.report.as_ref().and_then(Report::check).unwrap_or_default().replace('\0', "");
-    let tests = task.report.iter().flat_map(|report| &report.tests);
-    let tests: Vec<String> = tests.filter_map(|path| in_lane(&yard, path)).collect();
-    let red_commit = task.candidate.as_ref().and_then(|it| it.red_commit.as_deref());
-    let red_commit: Option<Oid> = red_commit.map(str::parse).transpose()?;
-    Ok(Box::pin(async move {
+pub(super) fn prove(
+    yard: Yard,
+    base: Oid,
+    files: Oid,
+    check: String,
+    tests: Vec<String>,
+    red_commit: Option<Oid>,
+) -> Work {
+    Box::pin(async move {
         let (head, candidate) = (base.clone(), files.clone());
         let without = yard.git(move |bench| {
             let without = match red_commit {
@@ -150,7 +135,7 @@ pub(super) fn prove(yard: Yard, task: &Task) -> Result<Work, Error> {
             green = Some(yard.try_out(trial("green")).await?);
         }
         Ok(JobEnd::Proved(Proof { red, green }))
-    }))
+    })
 }
 
 /// A path that an agent wrote, as git names it. `None` unless it is strictly inside the lane.
@@ -174,6 +159,34 @@ fn markers(content: Option<Vec<u8>>) -> usize {
     let content = content.unwrap_or_default();
     let lines = content.split(|&byte| byte == b'\n');
     lines.filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ")).count()
+}
+
+impl Yard {
+    /// Sets up a lane that has just been given the files of `start`.
+    pub(super) async fn set_up_for_task(&self, has_work: bool, start: Oid) -> Result<(), Error> {
+        let id = self.task.as_deref().unwrap_or_default();
+        match self.set_up().await? {
+            // The task's own edits may be the cause, and its builder can mend those.
+            Some(run) if has_work => {
+                let text = format!(
+                    "the set-up of its lane failed: {}; see {}",
+                    run.summary(),
+                    run.log.display()
+                );
+                self.link.show(Activity::Notice { text }).await;
+            }
+            Some(run) => {
+                let problem = format!("the lane of {id} cannot be set up: {}", run.summary());
+                return Err(Error::refused(
+                    problem,
+                    format!("see {}, then resume", run.log.display()),
+                ));
+            }
+            None if has_work || self.terms.setup.is_none() => {}
+            None => self.git(move |bench| bench.refuse_set_up_edits(&start)).await?,
+        }
+        Ok(())
+    }
 }
 
 impl Bench<'_> {

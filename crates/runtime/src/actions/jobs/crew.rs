@@ -36,6 +36,12 @@ pub(in crate::actions) struct Briefing {
     task: Value,
 }
 
+/// A prompt, and the same for an agent that knows nothing of the earlier rounds' conversation.
+pub(in crate::actions) struct Brief {
+    pub(in crate::actions) as_asked: String,
+    pub(in crate::actions) afresh: String,
+}
+
 impl Briefing {
     /// `None` unless the subject is a task's agent.
     pub(in crate::actions) fn of(
@@ -91,11 +97,11 @@ impl Briefing {
     }
 
     /// Readies the lane, and gives the prompt.
-    pub(in crate::actions) async fn give(self) -> Result<String, Error> {
+    pub(in crate::actions) async fn give(self) -> Result<Brief, Error> {
         self.yard.clone().git(move |bench| self.give_at(bench)).await
     }
 
-    fn give_at(mut self, bench: &Bench) -> Result<String, Error> {
+    fn give_at(mut self, bench: &Bench) -> Result<Brief, Error> {
         if self.role.builds() || self.is_repair {
             bench.keep_lane(&self.base, &self.files)?;
         } else {
@@ -104,6 +110,15 @@ impl Briefing {
         if matches!(self.role, Crew::Reviewer | Crew::Security) {
             self.add_change(bench)?;
         }
+        let as_asked = self.render()?;
+        let was_continued = std::mem::replace(&mut self.task["continued"], json!(false)) == true;
+        Ok(Brief {
+            afresh: if was_continued { self.render()? } else { as_asked.clone() },
+            as_asked,
+        })
+    }
+
+    fn render(&self) -> Result<String, Error> {
         let keys = self.names.try_iter().into_iter().flatten();
         let names = keys
             .filter_map(|key| Some((key.as_str()?.to_owned(), self.names.get_item(&key).ok()?)));

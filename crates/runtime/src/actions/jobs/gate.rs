@@ -69,15 +69,14 @@ impl Bench<'_> {
 
 pub(super) fn run(
     yard: Yard,
-    subject: Subject,
     stage: Stage,
-    at: Option<&Tip>,
-    against: Option<&str>,
+    at: Option<Tip>,
+    against: Option<String>,
+    checks: Vec<(String, String)>,
 ) -> Result<Work, Error> {
-    let checks = if stage == Stage::Landing { checks_up_to(subject, at)? } else { Vec::new() };
-    let (at, against) = (at.cloned(), against.map(str::parse::<Oid>).transpose()?);
+    let against = against.as_deref().map(str::parse::<Oid>).transpose()?;
     // A task's lane was set up when the task took it.
-    let is_set_up = subject.task().is_ok();
+    let is_set_up = yard.task.is_some();
     Ok(Box::pin(async move {
         let opening = yard.git(move |bench| {
             let at = at.map_or_else(|| bench.target_tip().map(|tip| journaled(&tip)), Ok)?;
@@ -131,9 +130,17 @@ pub(super) fn run(
 }
 
 /// Each task of the batch up to `at`, and the check that proved it, as it is run in the landing lane.
-fn checks_up_to(subject: Subject, at: Option<&Tip>) -> Result<Vec<(String, String)>, Error> {
+pub(super) fn checks_up_to(
+    subject: Subject,
+    stage: Stage,
+    at: Option<&Tip>,
+) -> Result<Vec<(String, String)>, Error> {
     let shift = subject.shift()?;
-    let pieces = shift.batch.as_ref().map_or(&[][..], |batch| &batch.pieces);
+    let pieces = shift
+        .batch
+        .as_ref()
+        .filter(|_| stage == Stage::Landing)
+        .map_or(&[][..], |batch| &batch.pieces);
     let count = pieces.iter().position(|piece| Some(&piece.tip) == at).map_or(0, |last| last + 1);
     let pool = Pool(shift.terms.pool.clone());
     let checks = pieces[..count].iter().filter_map(|piece| {

@@ -8,10 +8,14 @@ mod gate;
 mod held;
 mod land;
 mod open;
+mod outpost;
+mod parcels;
 mod programs;
 mod propose;
 mod review;
 mod trial;
+mod trials;
+mod workshop;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,7 +26,11 @@ use lanework_engine::tasks::{self, Job, JobEnd, Shift, Terms};
 use lanework_lanes::{Captured, Kit, Oid, Programs};
 
 pub(super) use self::crew::Briefing;
+pub(crate) use self::outpost::Outpost;
+pub(super) use self::outpost::Posting;
 use self::programs::Supervised;
+use self::trials::Trials;
+pub use self::workshop::{Line, Receipt, Workshop};
 use super::{Link, Subject, Task, Tools, blocking, lock, misfit};
 use crate::Error;
 use crate::tasks::{Pool, Project, Refs};
@@ -57,6 +65,10 @@ pub(super) fn start(
 ) -> Result<Task, Error> {
     let cancel = link.cancel.clone();
     let yard = || Yard::new(tools.clone(), subject, link.clone());
+    let trials = || Trials::of(job, &yard()?, subject.task()?).ok_or_else(|| misfit(subject.node));
+    if let Some(posting) = Posting::of(&tools, subject, &link)? {
+        return Ok(Box::pin(posting.try_out(trials()?)));
+    }
     let work = match job {
         Job::Convene => open::convene(tools, subject, link)?,
         Job::ReadSpec => open::read_spec(tools, subject)?,
@@ -69,11 +81,14 @@ pub(super) fn start(
             let ticket = subject.shift()?.ticket(&subject.task()?.id);
             build::capture(yard()?, subject.task()?, ticket.is_some_and(|it| it.gated_only))?
         }
-        Job::Prove => build::prove(yard()?, subject.task()?)?,
-        Job::Consult { index } => review::consult(yard()?, subject.task()?, *index)?,
         Job::Weigh => review::weigh(yard()?, subject.task()?)?,
-        Job::Gate { stage, at, against } => {
-            gate::run(yard()?, subject, *stage, at.as_ref(), against.as_deref())?
+        Job::Gate { stage, at, against } if subject.task().is_err() => {
+            let checks = gate::checks_up_to(subject, *stage, at.as_ref())?;
+            gate::run(yard()?, *stage, at.clone(), against.clone(), checks)?
+        }
+        Job::Prove | Job::Gate { .. } | Job::Consult { .. } => {
+            let (base, files) = commits(subject.task()?)?;
+            trials()?.run(yard()?, base, files)?
         }
         Job::Compose { tasks } => compose::batch(yard()?, subject, tasks)?,
         Job::Land { count } => land::prefix(yard()?, subject, *count)?,
@@ -169,6 +184,12 @@ impl Bench<'_> {
         let Yard { lane, terms, task, .. } = self.yard;
         let message = format!("Work on {}\n", task.as_deref().unwrap_or_default());
         self.repo().capture(lane, base, &terms.board_paths, &self.kit(), &message, self.programs)
+    }
+
+    /// All that the lane holds, as a commit on `base`.
+    fn snapshot(&self, base: &Oid) -> Result<Oid, Error> {
+        let (lane, kit) = (&self.yard.lane, self.kit());
+        Ok(self.repo().capture(lane, base, &[], &kit, "Snapshot\n", self.programs)?.tip.commit)
     }
 
     fn target_tip(&self) -> Result<lanework_lanes::Tip, Error> {

@@ -38,6 +38,9 @@ pub(super) fn convene(tools: Arc<Tools>, subject: Subject, link: Link) -> Result
         if frozen.is_none() {
             repo.create_branch(&terms.target, &project.starting_point(&terms.target)?.0.commit)?;
         }
+        if let Some((outpost, tip)) = tools.outpost.as_ref().zip(repo.tip(&terms.target)?) {
+            outpost.seed(&project, &tip.commit, &programs)?;
+        }
         exclude_codex(repo)?;
         if first.is_none() {
             reserve_closeout(&terms, &run)?;

@@ -24,7 +24,10 @@ pub(super) struct Supervised {
 
 impl Supervised {
     pub(super) fn new(tools: &Tools, link: &Link) -> Supervised {
-        let (supervisor, cancel) = (tools.supervisor.clone(), link.cancel.clone());
+        Supervised::by(tools.supervisor.clone(), link.cancel.clone())
+    }
+
+    pub(super) fn by(supervisor: Supervisor, cancel: CancellationToken) -> Supervised {
         Supervised { supervisor, cancel, runtime: Handle::current() }
     }
 }

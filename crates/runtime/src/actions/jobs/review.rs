@@ -1,6 +1,7 @@
 //! Review commands, and checking on a reviewer.
 
 use lanework_engine::tasks::{JobEnd, Task};
+use lanework_lanes::Oid;
 
 use super::build::in_lane;
 use super::trial::Trial;
@@ -11,9 +12,8 @@ use crate::tasks::Cited;
 
 const MAX_STDIN_BYTES: usize = 32 << 20;
 
-pub(super) fn consult(yard: Yard, task: &Task, index: usize) -> Result<Work, Error> {
-    let (base, files) = commits(task)?;
-    Ok(Box::pin(async move {
+pub(super) fn consult(yard: Yard, base: Oid, files: Oid, index: usize) -> Work {
+    Box::pin(async move {
         let env = [("LANEWORK_BASE", &*base.to_string())];
         let diff = yard.git(move |bench| {
             // A candidate does not get to rewrite the command that judges it.
@@ -26,7 +26,7 @@ pub(super) fn consult(yard: Yard, task: &Task, index: usize) -> Result<Work, Err
         let trial =
             Trial { command, purpose: "review", env: &env, stdin: diff.await?, duty: Duty::Review };
         yard.try_out(trial).await.map(JobEnd::Consulted)
-    }))
+    })
 }
 
 pub(super) fn weigh(yard: Yard, task: &Task) -> Result<Work, Error> {

@@ -97,7 +97,7 @@ impl Yard {
     }
 }
 
-fn stopped() -> Error {
+pub(super) fn stopped() -> Error {
     Error::refused("the run was stopped", "resume it")
 }
 
