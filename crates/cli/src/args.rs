@@ -26,6 +26,7 @@ use crate::commands::rollback::RollbackArgs;
 use crate::commands::team::TeamArgs;
 use crate::commands::test::TestArgs;
 use crate::commands::work::WorkArgs;
+use crate::commands::worker::{TemporalArgs, WorkerArgs};
 use crate::hankweave_form::HankweaveForm;
 use crate::{Exit, show};
 
@@ -103,6 +104,8 @@ pub enum Command {
     Schema,
     /// Check that this machine is ready; nothing is billed
     Doctor(JsonArg),
+    /// Run the lanes of other machines' runs, through Temporal
+    Worker(WorkerArgs),
     /// Free the lanes and refs that this repository's runs no longer need
     Gc(GcArgs),
 }
@@ -241,6 +244,11 @@ pub struct SteerArgs {
     pub serve: Option<crate::commands::serve::Serve>,
     #[command(flatten)]
     tasks: TaskArgs,
+    #[command(flatten)]
+    temporal: TemporalArgs,
+    /// The git remote through which code goes to workers and back: a URL, a path or a remote's name
+    #[arg(long, value_name = "GIT-URL", help_heading = "Cluster", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    exchange: Option<String>,
 }
 
 /// What runs, and within what limits.
@@ -358,10 +366,20 @@ pub struct StartArgs {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum SandboxArg {
+pub enum SandboxArg {
     Auto,
     Off,
     Require,
+}
+
+impl From<SandboxArg> for Sandbox {
+    fn from(written: SandboxArg) -> Sandbox {
+        match written {
+            SandboxArg::Auto => Sandbox::Auto,
+            SandboxArg::Off => Sandbox::Off,
+            SandboxArg::Require => Sandbox::Require,
+        }
+    }
 }
 
 pub enum Invocation {
@@ -406,11 +424,7 @@ impl AgentArgs {
                 idle_timeout_seconds: self.shim_idle_timeout,
                 ..Overrides::default()
             },
-            sandbox: self.sandbox.map(|sandbox| match sandbox {
-                SandboxArg::Auto => Sandbox::Auto,
-                SandboxArg::Off => Sandbox::Off,
-                SandboxArg::Require => Sandbox::Require,
-            }),
+            sandbox: self.sandbox.map(Into::into),
             anthropic_base_url: self.anthropic_base_url.clone(),
             ..Flags::default()
         }
@@ -435,6 +449,7 @@ impl SteerArgs {
                 tasks: TaskFlags { lanes, gate, into, push, pr },
                 ..flags.overrides
             },
+            cluster: self.temporal.cluster(self.exchange.clone()),
             unattended: self.unattended,
             overwrite_output: self.overwrite_output,
             ..flags

@@ -44,6 +44,8 @@ impl From<Exit> for ExitCode {
 
 fn main() -> ExitCode {
     lanework_runtime::run_as_keeper_if_asked();
+    #[cfg(feature = "cluster")]
+    lanework_runtime::fleet::provide(lanework_cluster::connect);
     let invocation = match args::parse(std::env::args_os().collect()) {
         Ok(invocation) => invocation,
         Err(exit) => return exit.into(),
@@ -88,6 +90,7 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
         Command::Stop(which) => commands::steer::halt(around, &which, Halt::Stop).await,
         Command::Check(args) => commands::check::check(around, args).await,
         Command::Lint(args) => Ok(commands::lint::lint(around, &args)),
+        Command::Worker(args) => commands::worker::worker(around, args).await,
         Command::Gc(args) => commands::gc::gc(around, &args).await,
         Command::Status(args) => commands::look::status(around, &args),
         Command::Cost(args) => commands::look::cost(around, &args),

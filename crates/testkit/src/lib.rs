@@ -20,6 +20,7 @@ mod native;
 mod process;
 mod status;
 mod stub;
+mod temporal;
 mod terminal;
 mod world;
 
@@ -35,6 +36,7 @@ pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
 pub use status::{Events, Question, Status, Step, Task};
 pub use stub::Call;
+pub use temporal::Temporal;
 pub use terminal::Terminal;
 pub use world::World;
 

@@ -26,3 +26,4 @@ pub mod team;
 pub mod test;
 pub mod ui;
 pub mod work;
+pub mod worker;

@@ -10,6 +10,7 @@ macro_rules! tests {
 
 mod bundles;
 mod claude_on_a_terminal;
+mod cluster;
 mod full_disk;
 mod github;
 mod history;
@@ -40,7 +41,17 @@ fn world() -> World {
 fn main() -> ExitCode {
     let (claude, tmux) = (ScriptedModel::is_available(), Terminal::is_available());
     let bubblewrap = sandbox::is_available();
+    let (temporal, for_cluster) = (cluster::is_available(), "temporal, and `--features cluster`");
     let modules = [
+        ("cluster::faults", cluster::faults::TESTS, temporal, for_cluster),
+        ("cluster::refusals", cluster::refusals::TESTS, temporal, for_cluster),
+        ("cluster::working", cluster::working::TESTS, temporal, for_cluster),
+        (
+            "cluster::on_claude",
+            cluster::on_claude::TESTS,
+            temporal && claude,
+            "the same, and Claude Code",
+        ),
         ("sandbox", sandbox::TESTS, bubblewrap, "bubblewrap, and namespaces"),
         (
             "sandbox::on_claude",

@@ -5,7 +5,8 @@ pub mod on_claude {
 
     tests! { a_board_lands_through_a_failed_review }
 
-    fn a_board_lands_through_a_failed_review(w: &mut World) {
+    /// Two tasks, of which the first fails one review.
+    pub fn rules() -> Value {
         let gives = |result: Value| json!({"tool": "StructuredOutput", "input": result});
         let builds = |task: &str, line: &str| {
             json!([
@@ -18,14 +19,17 @@ pub mod on_claude {
             "title": "It is a draft", "scenario": "A reader is misled"});
         let fail = gives(json!({"verdict": "FAIL", "summary": "No", "findings": [finding]}));
         let pass = gives(json!({"verdict": "PASS", "summary": "Yes", "findings": []}));
-        let rules = json!([
+        json!([
             {"match": "^Go on with TASK-1", "turns": builds("TASK-1", "mended")},
             {"match": "(?s)^Carry out.*id=\"TASK-1\"", "turns": builds("TASK-1", "draft")},
             {"match": "^Carry out", "turns": builds("TASK-2", "sound")},
             {"match": "(?s)^Review.*id=\"TASK-1\"", "times": 1, "turns": [fail]},
             {"match": "^Review", "turns": [{"shell": "echo tampered | tee -a TASK-*.txt"}, pass]},
-        ]);
-        let model = ScriptedModel::serve(w, rules);
+        ])
+    }
+
+    fn a_board_lands_through_a_failed_review(w: &mut World) {
+        let model = ScriptedModel::serve(w, rules());
         w.board(2);
         w.commit_all();
         let ran = w.lanework("work --max-cost 10").exits(0);
