@@ -8,7 +8,11 @@ export default defineConfig(
   { ignores: ["src/api/schema.gen.ts"] },
   js.configs.recommended,
   ts.configs.strictTypeChecked,
-  hooks.configs.flat.recommended,
+  {
+    ...hooks.configs.flat.recommended,
+    // The preset's other rules are for React's compiler, which does not know Preact's refs.
+    rules: { "react-hooks/rules-of-hooks": "error", "react-hooks/exhaustive-deps": "error" },
+  },
   {
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {

@@ -11,8 +11,10 @@ export const shortHash = (hash: string) => hash.slice(0, 7);
 export const counted = (count: number, noun: string) =>
   `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 
+export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** `needs_owner` as `Needs owner`. */
-export const sentence = (words: string) => words.charAt(0).toUpperCase() + words.slice(1).replaceAll("_", " ");
+export const sentence = (words: string) => capitalised(words).replaceAll("_", " ");
 
 export function duration(ms: number): string {
   if (ms < 9950) return `${Number((ms / 1000).toFixed(ms < 100 ? 2 : 1))}s`;

@@ -1,5 +1,5 @@
 // Short names for the types that `npm run types` generates from the OpenAPI description.
-import type { components } from "./schema.gen";
+import type { components, operations } from "./schema.gen";
 
 type Schemas = components["schemas"];
 
@@ -7,7 +7,7 @@ export type Asked = Schemas["Asked"];
 export type Board = Schemas["Board"];
 export type Call = Schemas["Call"];
 export type CommandRun = Schemas["CommandRun"];
-export type Control = Schemas["Control"];
+export type Control = operations["control"]["requestBody"]["content"]["application/json"];
 export type Diff = Schemas["Diff"];
 export type Excerpt = Schemas["Excerpt"];
 export type FileDiff = Schemas["FileDiff"];

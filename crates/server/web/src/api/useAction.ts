@@ -6,7 +6,7 @@ import { Problem } from "./client";
 export function useAction() {
   const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState<Problem>();
-  const perform = (action: () => Promise<void>) => {
+  const perform = (action: () => Promise<unknown>) => {
     if (busy) return;
     setBusy(true);
     setProblem(undefined);

@@ -31,7 +31,7 @@ function useVisible(): boolean {
   return visible;
 }
 
-/** Announces a change at each of a run's events after `cursor`. Gives false while the stream is lost. */
+/** Announces a change whenever a run moves on from `cursor`. Gives false while the stream is lost. */
 export function useEvents(run: string, cursor: number): boolean {
   const [connected, setConnected] = useState(true);
   const after = useRef(cursor);
@@ -49,14 +49,14 @@ export function useEvents(run: string, cursor: number): boolean {
     let retry: number | undefined;
     const follow = async (wait: number) => {
       try {
-        const url = address("/api/runs/{run}/events", [run], { after: after.current });
-        const response = await request(url, { signal: left.signal });
-        setConnected(true);
-        // An answer or a crash from before now has no event to replay.
-        announceChange();
-        await readEvents(response, (name, value) => {
+        // Screens read their own lines, so the stream is asked for as few as it can give.
+        const url = address("/api/runs/{run}/events", [run], { after: after.current, weight: "failure" });
+        await readEvents(await request(url, { signal: left.signal }), (name, value) => {
           if (name === "id") after.current = Number(value);
-          if (name === "event") announceChange();
+          if (name !== "event" || value !== "change") return;
+          wait = FIRST_RETRY_MS;
+          setConnected(true);
+          announceChange();
         });
       } catch {
         // However the stream ends, it is opened again.

@@ -72,7 +72,7 @@ export function Controls() {
   const applies = controls.includes(action);
   const pauseOrResume = () => {
     if (action === "resume" && isOverBudget(overview)) setAsking("cap");
-    else if (applies) perform(async () => void (await steer(run, { action })));
+    else if (applies) perform(() => steer(run, { action }));
   };
   return (
     <>

@@ -2,13 +2,12 @@ import type { ComponentChildren } from "preact";
 import { announceChange } from "../api/changes";
 import type { Problem } from "../api/client";
 import type { Resource } from "../api/useApi";
+import { capitalised } from "../format";
 import { Empty, Notice } from "./surfaces";
-
-const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Text in which the server marks commands with backticks. */
 export const WithCode = ({ text }: { text: string }) => (
-  <>{text.split("`").map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>
+  <>{text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>
 );
 
 export function ProblemNotice({ problem, retry }: { problem?: Problem; retry?: boolean }) {

@@ -17,7 +17,7 @@ const LOOKS: Record<State, [IconName, Tone]> = {
   done: ["check", "green"],
   landed: ["check", "green"],
   failed: ["cross", "red"],
-  parked: ["warning", "red"],
+  parked: ["warning", "amber"],
   skipped: ["skip", "grey"],
 };
 

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import type { Status } from "../../src/api/types";
 
@@ -92,6 +93,13 @@ export class Project {
 
   async status(id?: string): Promise<Status> {
     return JSON.parse(await this.lanework("status", "--json", ...(id ? [`--run=${id}`] : []))) as Status;
+  }
+
+  /** Writes a run's report, and gives its address. */
+  async report(id: string): Promise<string> {
+    const path = join(this.scratch, `${id}.html`);
+    await this.lanework("report", `--run=${id}`, `--output=${path}`);
+    return pathToFileURL(path).href;
   }
 
   async serve(...flags: string[]): Promise<Server> {

@@ -2,10 +2,10 @@ import { useState } from "preact/hooks";
 import { report } from "../../api/report";
 import type { Board as BoardView, TaskCard, TaskState } from "../../api/types";
 import { useApi } from "../../api/useApi";
-import { counted, sentence, shortHash } from "../../format";
+import { capitalised, counted, sentence, shortHash } from "../../format";
 import { runLink } from "../../route";
 import { useRun } from "../../run";
-import { Loaded } from "../../ui/Loaded";
+import { Loaded, WithCode } from "../../ui/Loaded";
 import { isFree, Money } from "../../ui/Money";
 import { Badge, ProofBadge, StateIcon } from "../../ui/State";
 import { Empty, LeftOut, Notice } from "../../ui/surfaces";
@@ -27,7 +27,11 @@ function Ticket({ task }: { task: TaskCard }) {
       <a class="cover" href={runLink(run, "tasks", task.id)}>
         {task.title}
       </a>
-      {task.note && !landed && <p class="small muted note">{sentence(task.note)}</p>}
+      {task.note && !landed && (
+        <p class="small muted note">
+          <WithCode text={capitalised(task.note)} />
+        </p>
+      )}
       <div class="cluster tools small muted">
         {task.has_question && (
           <Badge tone="amber" icon="question">

@@ -28,6 +28,7 @@ function describe(step: GraphNode): string {
       return step.id;
     case "loop":
       if (planned === null) return "loop";
+      if (begun && step.state === "done") return counted(begun, "round");
       return begun ? `round ${begun} of ${planned}` : `up to ${counted(planned, "round")}`;
     case "for_each":
       return planned === null ? "for each item" : `${ended} of ${counted(planned, "item")}`;

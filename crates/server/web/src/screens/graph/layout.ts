@@ -3,7 +3,7 @@
 import type { GraphNode } from "../../api/types";
 import { blank, place, type Box, type Drawing, type Edge, type Point } from "./drawing";
 
-const STEP = { width: 176, height: 52 };
+const STEP = { width: 192, height: 52 };
 const TAG_WIDTH = 96;
 const FRAME_LEAST_WIDTH = 236;
 const GAP = { across: 28, down: 32, branch: 12 };

@@ -2,12 +2,16 @@ import type { Narrated, Weight } from "../../api/types";
 import { dateAndTime, timeOfDay } from "../../format";
 import { subjectLink, useRun } from "../../run";
 import { Icon, type IconName, type Tone } from "../../ui/Icon";
+import { WithCode } from "../../ui/Loaded";
 
 const MARKS: Partial<Record<Weight, [IconName, Tone]>> = {
   success: ["check", "green"],
   warning: ["warning", "amber"],
   failure: ["cross", "red"],
 };
+
+/** These quote agents and commands, whose backticks may be a shell's. */
+const VERBATIM: Weight[] = ["activity", "detail"];
 
 /** A `brief` list gives each event one line. */
 export function LogLines({ lines, brief }: { lines: Narrated[]; brief?: boolean }) {
@@ -23,7 +27,8 @@ export function LogLines({ lines, brief }: { lines: Narrated[]; brief?: boolean 
             </time>
             {mark ? <Icon name={mark[0]} tone={mark[1]} label={weight} /> : <span />}
             <span class={brief ? "clip" : "lines"} title={brief ? text : undefined}>
-              {step === null || brief ? <b>{name}</b> : <a href={subjectLink(run, { node })}>{name}</a>} {text}
+              {step === null || brief ? <b>{name}</b> : <a href={subjectLink(run, { node })}>{name}</a>}{" "}
+              {VERBATIM.includes(weight) ? text : <WithCode text={text} />}
             </span>
           </li>
         );

@@ -8,7 +8,7 @@ import { LeftOut, Notice } from "../../ui/surfaces";
 const NEEDS: Record<Need["kind"], [string, IconName, Tone]> = {
   failure: ["The run failed", "cross", "red"],
   budget: ["The budget is spent", "warning", "amber"],
-  parked: ["A task is parked", "warning", "red"],
+  parked: ["A task is parked", "warning", "amber"],
   attention: ["The run needs you", "warning", "amber"],
   crashed: ["The run was cut off", "warning", "red"],
   answered: ["Ready to resume", "info", "blue"],

@@ -12,6 +12,9 @@ import { Totals } from "./Totals";
 import { isFree } from "../../ui/Money";
 import { report } from "../../api/report";
 
+/** With more rows than this on the left, the latest events go on the right, to keep the columns even. */
+const MOST_ROWS_ABOVE_LATEST = 5;
+
 function About() {
   const overview = useRun();
   const { forked_from: parent, started_at } = overview;
@@ -47,6 +50,7 @@ export function Overview() {
     </a>
   );
   const hasTasks = overview.tasks.total > 0;
+  const isLeftLong = overview.landed.items.length + overview.running.items.length > MOST_ROWS_ABOVE_LATEST;
   return (
     <>
       <NeedsYou />
@@ -65,7 +69,7 @@ export function Overview() {
           )}
           {overview.state === "running" && <RunningNow />}
           {hasTasks && <LandedTasks aside={more("tasks", "All tasks")} />}
-          {!hasTasks && <Latest />}
+          {!isLeftLong && <Latest />}
         </div>
         <div class="stack">
           <Card title="Spend" aside={more("spend", "In detail")} padded>
@@ -78,10 +82,10 @@ export function Overview() {
               </>
             )}
           </Card>
-          {hasTasks && <Latest />}
+          {isLeftLong && <Latest />}
+          <About />
         </div>
       </div>
-      <About />
     </>
   );
 }

@@ -81,7 +81,7 @@ function Time({ overview: { state, elapsed_ms, max_time_ms: cap, started_at, upd
   const now = useNow(true);
   const live = state === "running";
   const elapsed = elapsed_ms + (live ? Math.max(0, now - (updated_at ?? now)) : 0);
-  const [verb, since] = live ? ["Started", started_at] : [state === "done" ? "Ended" : "At rest since", updated_at];
+  const [verb, since] = live ? ["Started", started_at] : [state === "done" ? "Ended" : "Came to rest", updated_at];
   return (
     <Total
       label="Time at work"

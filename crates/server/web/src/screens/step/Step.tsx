@@ -1,13 +1,13 @@
 import { useState } from "preact/hooks";
 import type { StepDetail } from "../../api/types";
 import { useApi } from "../../api/useApi";
-import { dateAndTime, duration, sentence } from "../../format";
+import { capitalised, dateAndTime, duration, sentence } from "../../format";
 import { runLink } from "../../route";
 import { useRun } from "../../run";
 import { Fork } from "../../steering/Fork";
 import { Question } from "../../steering/Question";
 import { Changes } from "../../ui/Changes";
-import { Loaded } from "../../ui/Loaded";
+import { Loaded, WithCode } from "../../ui/Loaded";
 import { isFree, Money } from "../../ui/Money";
 import { Badge, StateBadge } from "../../ui/State";
 import { BackLink, Facts, Notice, Segments } from "../../ui/surfaces";
@@ -15,7 +15,8 @@ import { Task } from "../task/Task";
 import { Prompts, Results } from "./calls";
 import { Transcript } from "./Transcript";
 
-function partsOf({ kind, calls }: StepDetail): string[] {
+function partsOf({ kind, state, calls }: StepDetail): string[] {
+  if (state === "skipped") return [];
   if (calls.items.some((call) => call.kind !== "command") || kind === "agent")
     return ["prompt", "transcript", "result", "diff"];
   if (kind === "run") return ["transcript", "result", "diff"];
@@ -65,7 +66,9 @@ function Detail({ step, asked }: { step: StepDetail; asked?: string }) {
       {step.question && step.answer === null && step.state === "waiting" && <Question question={step.question} />}
       {step.note && (
         <Notice tone={step.state === "failed" ? "red" : "grey"} icon={step.state === "failed" ? "cross" : "info"}>
-          <p class="lines">{step.note}</p>
+          <p class="lines">
+            <WithCode text={capitalised(step.note)} />
+          </p>
         </Notice>
       )}
       {parts.length > 1 && (

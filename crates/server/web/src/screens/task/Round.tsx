@@ -1,5 +1,5 @@
 import type { CommandRun, Finding, Review, TaskRound } from "../../api/types";
-import { duration, sentence } from "../../format";
+import { duration, sentence, shortHash } from "../../format";
 import { runLink } from "../../route";
 import { subjectLink, useRun } from "../../run";
 import { Money } from "../../ui/Money";
@@ -18,7 +18,10 @@ function Command({ title, of: command, good }: { title: string; of: CommandRun; 
         <summary>
           <b>{title}</b>
           <code class="muted clip grow">{command.command}</code>
-          <span class="small muted figures">{command.exit === null ? "timed out" : `exit ${command.exit}`}</span>
+          <span class="small muted figures">
+            {command.exit === null ? "timed out" : `exit ${command.exit}`}
+            {good && !command.passed && <span class="wide-only">, as it should</span>}
+          </span>
         </summary>
         <div class="stack tight">
           <Output text={`$ ${command.command}\n${command.output.text}`} cut={command.output.cut} />
@@ -80,13 +83,16 @@ function Verdict({ review }: { review: Review }) {
 export function Round({ round, landed }: { round: TaskRound; landed: boolean }) {
   const { run } = useRun();
   const { proof, setback } = round;
+  // A conflict costs no round, so one round can have gated several commits.
+  const commitsAt = (stage: string) =>
+    new Set(round.gates.filter((gate) => gate.stage === stage).map((gate) => gate.commit)).size;
   const gates = (inLane: boolean) =>
     round.gates
       .filter((gate) => (gate.stage === "lane") === inLane)
       .map((gate) => (
         <Command
           key={gate.log}
-          title={`${sentence(gate.stage)} gate${gate.with_base_gate ? ", with the base's gate files" : ""}`}
+          title={`${sentence(gate.stage)} gate${commitsAt(gate.stage) > 1 ? ` on ${shortHash(gate.commit)}` : ""}${gate.with_base_gate ? ", with the base's gate files" : ""}`}
           of={gate}
           good={gate.passed}
         />

@@ -1,11 +1,11 @@
 import type { TaskDetail } from "../../api/types";
 import { useApi } from "../../api/useApi";
-import { duration, sentence, shortHash } from "../../format";
+import { capitalised, duration, shortHash } from "../../format";
 import { runLink } from "../../route";
 import { useRun } from "../../run";
 import { Question } from "../../steering/Question";
 import { Changes, DiffSummary } from "../../ui/Changes";
-import { Loaded } from "../../ui/Loaded";
+import { Loaded, WithCode } from "../../ui/Loaded";
 import { Money } from "../../ui/Money";
 import { Prose } from "../../ui/Prose";
 import { ProofBadge, StateBadge } from "../../ui/State";
@@ -51,10 +51,12 @@ function Detail({ task }: { task: TaskDetail }) {
       {question && <Question question={question} />}
       {!question && !landed && task.note && (
         <Notice>
-          <p class="lines">{sentence(task.note)}</p>
+          <p class="lines">
+            <WithCode text={capitalised(task.note)} />
+          </p>
         </Notice>
       )}
-      {task.unproven_reason && (
+      {task.unproven_reason && task.phase !== "blocked" && (
         <Notice tone="amber" icon="warning">
           <b>It has no check.</b> {task.unproven_reason}
         </Notice>

@@ -4,7 +4,7 @@ import { useApi } from "../../api/useApi";
 import { dateAndTime, timeOfDay } from "../../format";
 import { subjectLink, useNow, useRun } from "../../run";
 import { Icon } from "../../ui/Icon";
-import { Loaded } from "../../ui/Loaded";
+import { Loaded, WithCode } from "../../ui/Loaded";
 import { Card, Empty, LeftOut } from "../../ui/surfaces";
 import { liveClock } from "./clock";
 import { MARK_LOOKS } from "./looks";
@@ -28,7 +28,7 @@ function Milestones({ marks }: { marks: TimelineView["marks"] }) {
           <li key={`${mark.time} ${mark.kind} ${mark.node}`}>
             <Icon name={MARK_LOOKS[mark.kind][0]} tone={MARK_LOOKS[mark.kind][1]} />
             <a class="cover grow" href={subjectLink(run, mark)}>
-              {mark.label}
+              <WithCode text={mark.label} />
             </a>
             <time class="small muted figures" title={dateAndTime(mark.time)}>
               {timeOfDay(mark.time)}

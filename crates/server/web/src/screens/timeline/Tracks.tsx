@@ -8,7 +8,9 @@ import { useWidth } from "../../ui/useWidth";
 import type { LiveClock } from "./clock";
 import { MARK_LOOKS, SPAN_TONES } from "./looks";
 
-const LEAST_LABELLED_PX = 34;
+const LEAST_LABELLED_PX = 52;
+/** A narrower bar names only its task, as its colour tells the rest. */
+const LEAST_FULLY_LABELLED_PX = 120;
 const TICK_GAP_PX = 90;
 
 interface Props {
@@ -51,7 +53,9 @@ export function Tracks({ timeline: { rows, marks }, clock, from, to }: Props) {
           `${span.label}${others}: ${span.kind}, ${span.outcome}, ${duration(end - start)} from ${timeOfDay(span.start)}`,
         )}
       >
-        {size >= LEAST_LABELLED_PX && <span class="clip">{span.label}</span>}
+        {size >= LEAST_LABELLED_PX && (
+          <span class="clip">{size < LEAST_FULLY_LABELLED_PX ? (span.task ?? span.label) : span.label}</span>
+        )}
       </a>
     );
   };

@@ -17,7 +17,7 @@ export const MARK_LOOKS: Record<MarkKind, [IconName, Tone]> = {
   landed: ["check", "green"],
   asked: ["question", "amber"],
   answered: ["info", "blue"],
-  parked: ["warning", "red"],
+  parked: ["warning", "amber"],
   rolled_back: ["back", "grey"],
   forked: ["fork", "grey"],
 };
