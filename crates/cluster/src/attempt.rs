@@ -46,6 +46,8 @@ enum End {
     Cancelled,
     HandedBack(&'static str),
     Refused(String),
+    /// No worker is to try it again.
+    Void(String),
 }
 
 /// What a docket of any release has.
@@ -103,6 +105,7 @@ impl Attempt {
             End::Finished(_) | End::Cancelled => format!("{label} is cancelled"),
             End::HandedBack(why) => format!("{label} is handed back, because {why}"),
             End::Refused(why) => format!("{label} is refused: {why}"),
+            End::Void(why) => format!("{label} is given up: {why}"),
         });
     }
 
@@ -143,20 +146,30 @@ impl Attempt {
         (worker.tell)(&format!("{} begins", docket.label));
         const LEAVING: &str = "this worker is leaving";
         match worker.workshop.carry_out(docket, &self.line, stop).await {
-            Ok(receipt)
+            Ok(None) => End::Void("its order is no longer on the exchange".into()),
+            Ok(Some(receipt))
                 if receipt.was_cut_off
                     && stop.is_cancelled()
                     && !self.is_cancelled.load(Ordering::Relaxed) =>
             {
                 End::HandedBack(LEAVING)
             }
-            Ok(receipt) => {
+            Ok(Some(receipt)) => {
                 if docket.has_sequel && !receipt.was_cut_off {
                     worker.lanes.keep_for_sequel(docket, lane);
                 }
                 End::Finished(receipt.lease)
             }
             Err(_) if stop.is_cancelled() => unfinished(LEAVING),
+            // It has been paid for, and would be again. The wait lets a heartbeat tell of its spend.
+            Err(error) if self.line.pulse().is_some() => {
+                sleep(2 * QUIET_BEAT).await;
+                End::Void(format!(
+                    "the worker {} cannot report on it: {}",
+                    worker.server.identity,
+                    error.in_full()
+                ))
+            }
             Err(error) => End::Refused(format!(
                 "the worker {} cannot take it: {}",
                 worker.server.identity,
@@ -251,9 +264,13 @@ impl Attempt {
                     .map(drop);
             }
             End::HandedBack(why) => (HANDED_BACK, (*why).to_owned()),
-            End::Refused(why) => (REFUSED, why.chars().take(1_000).collect()),
+            End::Refused(why) | End::Void(why) => (REFUSED, why.chars().take(1_000).collect()),
         };
-        let details = ApplicationFailureInfo { r#type: kind.into(), ..Default::default() };
+        let details = ApplicationFailureInfo {
+            r#type: kind.into(),
+            non_retryable: matches!(end, End::Void(_)),
+            ..Default::default()
+        };
         let failure_info = Some(FailureInfo::ApplicationFailureInfo(details));
         let failure = Some(Failure { message, failure_info, ..Failure::default() });
         let asked = RespondActivityTaskFailedRequest {

@@ -71,6 +71,11 @@ fn activity_id(order: &str, is_shared: bool) -> String {
 
 #[async_trait]
 impl Fleet for Coordinator {
+    fn place(&self) -> String {
+        let Server { address, namespace, queue, .. } = &self.server;
+        format!("{address} {namespace} {queue}")
+    }
+
     async fn see_through(
         &self,
         docket: &Docket,
@@ -98,7 +103,11 @@ impl Fleet for Coordinator {
         };
         tokio::select! {
             closed = following => closed,
-            () = async { cancel.cancelled().await; sleep(CANCEL_PATIENCE).await } => Ok(None),
+            () = async { cancel.cancelled().await; sleep(CANCEL_PATIENCE).await } => {
+                let words = "no worker has confirmed the stop. One that has this stops at its next save, and its spend is counted when the run is next live";
+                let _ = news.send(News::Notice(words.into())).await;
+                Ok(None)
+            }
         }
     }
 

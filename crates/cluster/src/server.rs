@@ -41,7 +41,10 @@ impl Server {
     ) -> Result<Server, Error> {
         let unusable = |cause: &dyn std::error::Error| {
             let fix = "correct the TEMPORAL_ variables, or the profile in temporal.toml";
-            Error::refused(format!("Temporal's settings cannot be used: {}", in_full(cause)), fix)
+            Error::refused(
+                format!("Temporal's settings cannot be used: {}", root_cause(cause)),
+                fix,
+            )
         };
         let variables: HashMap<String, String> =
             around.environment(&around.cwd).vars.into_iter().collect();
@@ -71,7 +74,7 @@ impl Server {
         };
         let connection = tokio::time::timeout(3 * QUICK, Connection::connect(options)).await;
         let connection = connection.map_err(|_| unreachable("it does not answer".into()))?;
-        let connection = connection.map_err(|cause| unreachable(in_full(&cause)))?;
+        let connection = connection.map_err(|cause| unreachable(root_cause(&cause)))?;
         let server = Server { connection, address, namespace, queue, identity };
         server.prove().await.map(|()| server)
     }
@@ -160,9 +163,7 @@ pub(crate) fn is_final(status: &Status) -> bool {
     matches!(status.code(), FailedPrecondition | InvalidArgument | NotFound)
 }
 
-/// An error and its causes, since the outermost often says only "transport error".
-fn in_full(error: &dyn std::error::Error) -> String {
-    let last = std::iter::successors(Some(error), |it| it.source()).last();
-    let (outer, root) = (error.to_string(), last.map(ToString::to_string).unwrap_or_default());
-    if outer.len() > 200 || outer.contains(&root) { root } else { format!("{outer}: {root}") }
+/// The outer errors say only "transport error", or repeat this one with its types.
+fn root_cause(error: &dyn std::error::Error) -> String {
+    std::iter::successors(Some(error), |it| it.source()).last().unwrap_or(error).to_string()
 }

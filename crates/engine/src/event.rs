@@ -255,9 +255,9 @@ pub struct Session {
     pub attended: bool,
     /// Somebody is at hand, so the session waits for answers instead of ending.
     pub waits: bool,
-    /// Its lanes' work goes to workers, where it outlives this runtime.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub clustered: bool,
+    /// Tells one cluster from another. Its lanes' work goes there, where it outlives this runtime.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -36,7 +36,7 @@ pub struct FlightId {
     pub number: u32,
 }
 
-/// For each call that some worker may yet report on, what each lease of it has been charged.
+/// For each action that some worker may yet report on, what each lease of it has been charged.
 pub type Unsettled = BTreeMap<FlightId, BTreeMap<String, Spend>>;
 
 impl Post {

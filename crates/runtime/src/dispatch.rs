@@ -64,7 +64,7 @@ impl Runner {
             data: run.launch.data_for_steps(&run.dir),
             attended: !run.launch.flags.unattended,
             waits: false,
-            clustered: executor.is_clustered(),
+            cluster: executor.cluster(),
         };
         Runner { executor, session, run, orders: mpsc::unbounded_channel() }
     }

@@ -86,6 +86,9 @@ pub enum News {
 
 #[async_trait]
 pub trait Fleet: Send + Sync {
+    /// Where its orders are. Those of a session in another place cannot be followed.
+    fn place(&self) -> String;
+
     /// Queues an order unless that was done before, and follows it. Gives the lease that finished it,
     /// or after `cancel` perhaps none. An outage is waited out.
     async fn see_through(
@@ -150,7 +153,7 @@ pub(crate) struct Contact {
 
 impl Cluster {
     pub fn is_off(&self) -> bool {
-        *self == Cluster::default()
+        *self == Cluster::default() || self.temporal.as_deref() == Some("off")
     }
 
     pub(crate) fn over(self, remembered: Cluster) -> Cluster {
@@ -182,11 +185,15 @@ impl Contact {
         })?;
         if flags.is_rehearsal() {
             let problem = "a rehearsal's script is played on this machine, and never by workers";
-            return Err(Error::refused(problem, "leave out --temporal and --exchange"));
+            return Err(Error::refused(problem, "give --temporal off"));
         }
         if !foreseen(&unstarted(workflow, flags)).any(|step| step.tasks().is_some()) {
-            let fix = "leave out --temporal and --exchange, or add --implement to a plan";
+            let fix = "give --temporal off, or add --implement to a plan";
             return Err(Error::refused("only tasks go to workers, and this run has none", fix));
+        }
+        if flags.anthropic_base_url.is_some() {
+            let problem = "--anthropic-base-url does not reach workers, which send their own keys";
+            return Err(Error::refused(problem, "set ANTHROPIC_BASE_URL on each machine instead"));
         }
         let lease = lease(around)?;
         let repo = Repo::open(cwd, &around.env_for_programs())?;
@@ -195,7 +202,7 @@ impl Contact {
             && let Some(why) = repo.untransferable(&head.commit)?
         {
             let problem = format!("this repository cannot be sent to workers, because {why}");
-            let fix = "use a full clone with no submodules or LFS files, or leave out --temporal and --exchange";
+            let fix = "use a full clone with no submodules or LFS files, or give --temporal off";
             return Err(Error::refused(problem, fix));
         }
         repo.exchange(&exchange, &Direct)?.list("HEAD")?;

@@ -352,7 +352,7 @@ impl Opening<'_> {
         let sentinels = Sentinels::new(self.around, &run.launch.flags, &loaded);
         let around = &self.around_for_programs(&run.launch);
         let tools = Tools::new(around, &run.dir, &run.launch, supervisor, harnesses, confinement)?;
-        let required = || loaded.required_env.iter().cloned().collect();
+        let required = || loaded.required_env.clone();
         let outpost = contact.map(|it| Outpost::new(it, &run.launch.flags, required()));
         let executor = Executor::new(tools, outpost, sentinels);
         let resumed = !run.state.session().id.is_empty();

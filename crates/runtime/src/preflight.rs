@@ -12,6 +12,7 @@ use lanework_types::Spend;
 use lanework_workflow::{Access, AgentStep, Casting, Loaded, Requirements, Step, Workflow};
 
 use crate::confine::Means;
+use crate::fleet::Contact;
 use crate::{
     Data, Error, Flags, Launch, Request, RunDir, Surroundings, cautions, data, files, home,
     staffing,
@@ -48,7 +49,12 @@ pub async fn check(
     }
     let supervisor = Supervisor::new(&home::new_run_id());
     let ready = match Means::find(request.flags.sandbox, around, &around.cwd, &supervisor).await {
-        Ok(_) => ready_harnesses(around, &around.cwd, &request.flags, &loaded, &supervisor).await,
+        Ok(_) => match Contact::make(around, &around.cwd, &request.flags, &loaded.workflow).await {
+            Ok(_) => {
+                ready_harnesses(around, &around.cwd, &request.flags, &loaded, &supervisor).await
+            }
+            Err(error) => Err(error),
+        },
         Err(error) => Err(error),
     };
     supervisor.shutdown().await;

@@ -11,7 +11,7 @@ use crate::args::SandboxArg;
 /// How to reach Temporal. TLS and keys come from its own variables and `temporal.toml`.
 #[derive(Args, Clone)]
 pub struct TemporalArgs {
-    /// The Temporal server through which lanes go to workers [default: TEMPORAL_ADDRESS]
+    /// The Temporal server through which lanes go to workers; `off` brings a run back to this machine [default: TEMPORAL_ADDRESS]
     #[arg(long, value_name = "HOST:PORT", help_heading = "Cluster", value_parser = plain)]
     temporal: Option<String>,
     /// Temporal's namespace [default: TEMPORAL_NAMESPACE, or `default`]

@@ -51,7 +51,7 @@ impl State {
         Ok(())
     }
 
-    /// A call that ends without its worker's last word may still be running there.
+    /// An action that ends without its worker's last word may still be running there.
     pub(super) fn note_posted_landing(
         &mut self,
         id: NodeId,
@@ -59,9 +59,11 @@ impl State {
         outcome: &ActionOutcome,
         charged: Spend,
     ) {
-        let (Action::Call(_), Some(post)) = (&flight.action, &flight.post) else { return };
+        let Some(post) = &flight.post else { return };
         let key = self.node(id).flight_id();
-        if !matches!(outcome, ActionOutcome::Called(_)) || self.unsettled.contains_key(&key) {
+        if !matches!(outcome, ActionOutcome::Called(_) | ActionOutcome::Job(_))
+            || self.unsettled.contains_key(&key)
+        {
             let own = post.lease().map(|lease| (lease.to_owned(), charged));
             self.unsettled.entry(key).or_default().extend(own);
         }

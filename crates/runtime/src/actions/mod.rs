@@ -109,13 +109,13 @@ impl Executor {
         Executor { tools, watched: Watched::default(), sentinels }
     }
 
-    pub(crate) fn is_clustered(&self) -> bool {
-        self.tools.outpost.is_some()
+    pub(crate) fn cluster(&self) -> Option<String> {
+        self.tools.outpost.as_ref().map(|outpost| outpost.mark())
     }
 
     /// Whether an action that the last runtime left in flight is still a worker's, to be followed.
     pub(crate) fn rejoins(&self, state: &State, node: &Node, action: &Action) -> bool {
-        self.is_clustered() && Outpost::can_rejoin(state, node, action)
+        self.tools.outpost.as_ref().is_some_and(|it| it.can_rejoin(state, node, action))
     }
 
     /// Sees to what outlasts a cluster's orders. All of `state` must be in the journal.

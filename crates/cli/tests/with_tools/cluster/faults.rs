@@ -14,6 +14,9 @@ tests! {
     a_restarted_server_costs_no_work,
     a_server_that_lost_everything_is_given_the_orders_again,
     an_exchange_that_is_away_is_waited_for,
+    work_that_the_exchange_rejects_is_paid_once_and_kept,
+    a_second_interrupt_loses_no_edits_and_a_run_can_come_home,
+    an_order_that_a_stop_could_not_cancel_is_never_begun,
 }
 
 /// Short enough to wait for, and long enough for a loaded machine to keep.
@@ -61,7 +64,7 @@ fn a_worker_that_starts_again_reports_what_its_crash_cut_off(w: &mut World) {
     w.wait_for_hang();
     drop(doomed);
     let again = ready(temporal.worker(w, "one", 1));
-    assert_has(&again.stdout(), &["TASK-1 (worker)", "edits and spend are now reported"]);
+    assert_has(&again.stdout(), &["TASK-1 (worker)", "is now reported"]);
     run.exits(0);
     assert_eq!((w.project.read("half"), w.status().cost_usd), ("half\n".into(), 0.75));
 }
@@ -209,4 +212,60 @@ fn an_exchange_that_is_away_is_waited_for(w: &mut World) {
     w.shell("mv ../away.git ../exchange.git").exits(0);
     run.exits(0);
     assert_eq!(w.roles("TASK-1"), ["worker", "reviewer"]);
+}
+
+fn work_that_the_exchange_rejects_is_paid_once_and_kept(w: &mut World) {
+    let roles = "worker() { spend 1; [ $n != 1 ] || head -c 300000 /dev/urandom > large; build; }";
+    let temporal = board(w, 1, roles);
+    w.git("--git-dir ../exchange.git config receive.maxInputSize 100000");
+    let _worker = ready(temporal.worker(w, "one", 1));
+    let failed = w.work("").words(&temporal.flags()).exits(1);
+    failed.says("its work cannot be sent").says("maximum allowed size").says("(on one)");
+    assert_eq!((w.calls().len(), w.status().cost_usd), (1, 1.0));
+    w.shell("test -s ../one/state/workers/0/mirrors/*/lanes/unsent-*/large").exits(0);
+    w.lanework("resume").exits(0);
+}
+
+fn a_second_interrupt_loses_no_edits_and_a_run_can_come_home(w: &mut World) {
+    let roles = r#"worker() { touch part-$n; [ $n = 3 ] || hang; cat built > where; build; }"#;
+    let mut temporal = super::board_with(w, 1, roles, |w| {
+        w.loop_file("setup: echo $WORKER > built");
+        w.project.write(".gitignore", "built\n");
+    });
+    let worker = ready(temporal.worker(w, "one", 1));
+    let run = w.work("").words(&temporal.flags()).spawn();
+    w.wait_for_hang();
+    wait_for_note(w, "TASK-1", "building on one");
+    // So that it cannot answer the first in time.
+    worker.signal(Signal::STOP);
+    run.signal(Signal::INT);
+    wait_for("the first to be heard", || w.lanework("logs").output().stdout.contains("interrupt"));
+    run.signal(Signal::INT);
+    run.exits(130);
+    worker.signal(Signal::CONT);
+    wait_for("the worker to stop", || {
+        worker.stdout().contains("is cancelled") || worker.stdout().contains("no longer")
+    });
+
+    let run = w.lanework("resume").spawn();
+    w.wait_for_hang();
+    w.lanework("stop").exits(0);
+    run.exits(3);
+    temporal.kill();
+    w.lanework("resume --temporal off").exits(0);
+    assert_eq!(w.git("ls-files part-*"), "part-1\npart-2\npart-3\n");
+    assert_eq!(w.project.read("where"), "coordinator\n");
+}
+
+fn an_order_that_a_stop_could_not_cancel_is_never_begun(w: &mut World) {
+    let mut temporal = board(w, 1, "");
+    let run = w.work("").words(&temporal.flags()).spawn();
+    wait_for_note(w, "TASK-1", "no worker is connected");
+    temporal.kill();
+    run.signal(Signal::INT);
+    run.exits(130).says("no worker has confirmed the stop");
+    assert!(temporal.restart(w));
+    let worker = ready(temporal.worker(w, "one", 1));
+    wait_for("the order to be dropped", || worker.stdout().contains("is given up"));
+    assert!(w.calls().is_empty());
 }

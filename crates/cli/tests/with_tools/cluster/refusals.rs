@@ -58,6 +58,7 @@ fn a_cluster_that_cannot_work_is_refused_before_a_run_is_made(w: &mut World) {
         (address.clone(), "add --exchange"),
         (format!("{address} --exchange ../nowhere.git"), "nowhere.git"),
         (format!("{address} --exchange https://me:secret@127.0.0.1:1/a.git"), "holds a credential"),
+        (format!("{flags} --anthropic-base-url http://127.0.0.1:1"), "on each machine"),
         (format!("{flags} --namespace nowhere"), "create that namespace"),
     ] {
         w.work(&flags).exits(1).says(words).never_says("secret");
@@ -68,7 +69,8 @@ fn a_cluster_that_cannot_work_is_refused_before_a_run_is_made(w: &mut World) {
     w.work(&flags).env("TEMPORAL_TLS", "true").exits(1).says("cannot reach Temporal");
     temporal.kill();
     w.work(&flags).exits(1).says(&format!("cannot reach Temporal at {}", temporal.address));
-    temporal.worker(w, "one", 1).exits(1).says("cannot reach Temporal");
+    temporal.worker(w, "one", 1).exits(1).says("Connection refused").never_says("tonic");
+    w.work("--dry-run").words(&flags).output().says("cannot reach Temporal");
     w.project.write("assets/.gitattributes", "*.bin filter=lfs\n");
     w.git("add -A");
     w.git("commit -qm large");

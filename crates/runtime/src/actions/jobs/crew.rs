@@ -98,7 +98,9 @@ impl Briefing {
 
     /// Readies the lane, and gives the prompt.
     pub(in crate::actions) async fn give(self) -> Result<Brief, Error> {
-        self.yard.clone().git(move |bench| self.give_at(bench)).await
+        let yard = self.yard.clone();
+        let brief = yard.git(move |bench| self.give_at(bench)).await?;
+        yard.set_up_if_bare().await.map(|()| brief)
     }
 
     fn give_at(mut self, bench: &Bench) -> Result<Brief, Error> {

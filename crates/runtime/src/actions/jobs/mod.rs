@@ -48,6 +48,8 @@ struct Yard {
     /// Its commands' logs begin with this.
     log_stem: PathBuf,
     timeout: Duration,
+    /// Its task began on workers, so its lane here was never set up.
+    is_bare: bool,
 }
 
 /// The same, with the repository, on a thread that may block.
@@ -88,7 +90,11 @@ pub(super) fn start(
         }
         Job::Prove | Job::Gate { .. } | Job::Consult { .. } => {
             let (base, files) = commits(subject.task()?)?;
-            trials()?.run(yard()?, base, files)?
+            let (yard, trials) = (yard()?, trials()?);
+            Box::pin(async move {
+                yard.set_up_if_bare().await?;
+                trials.run(yard, base, files)?.await
+            })
         }
         Job::Compose { tasks } => compose::batch(yard()?, subject, tasks)?,
         Job::Land { count } => land::prefix(yard()?, subject, *count)?,
@@ -115,6 +121,7 @@ impl Yard {
             task: task.map(|task| task.id.clone()),
             log_stem: tools.dir.command_log(node, &state.now().clock_ms.to_string()),
             timeout: Duration::from_millis(timeout_ms),
+            is_bare: tools.outpost.is_none() && task.is_some_and(|task| task.worker.is_some()),
             refs: Refs::of(state, node),
             tools,
             terms,
@@ -187,9 +194,9 @@ impl Bench<'_> {
     }
 
     /// All that the lane holds, as a commit on `base`.
-    fn snapshot(&self, base: &Oid) -> Result<Oid, Error> {
+    fn snapshot(&self, base: &Oid) -> Result<lanework_lanes::Tip, Error> {
         let (lane, kit) = (&self.yard.lane, self.kit());
-        Ok(self.repo().capture(lane, base, &[], &kit, "Snapshot\n", self.programs)?.tip.commit)
+        Ok(self.repo().capture(lane, base, &[], &kit, "Snapshot\n", self.programs)?.tip)
     }
 
     fn target_tip(&self) -> Result<lanework_lanes::Tip, Error> {

@@ -33,7 +33,7 @@ pub(super) const ORDER_FILE: &str = "order.json";
 pub(super) const ACCOUNT_FILE: &str = "account.json";
 pub(super) const WORDS_FILE: &str = "words.jsonl";
 pub(super) const TRANSCRIPT_FILE: &str = "transcript";
-pub(super) const LOGS_FOLDER: &str = "logs/";
+const LOGS_FOLDER: &str = "logs/";
 /// Of each log. Hosts refuse files of 100 MB.
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
@@ -46,6 +46,9 @@ pub(super) struct Order {
     /// The lane is to have `files`, on `base`.
     pub(super) base: String,
     pub(super) files: String,
+    /// For a call: the tree of `files`, and the step's earlier orders that were left before they ended.
+    pub(super) tree: String,
+    pub(super) abandoned: Vec<String>,
     /// These two are the coordinator's, which its texts name.
     pub(super) lane: PathBuf,
     pub(super) logs: PathBuf,
@@ -78,7 +81,10 @@ pub(super) struct RemoteCall {
 pub(super) struct Account {
     pub(super) worker: String,
     pub(super) lease: String,
-    pub(super) wall_ms: i64,
+    /// Each lease has a higher one than those whose work it could have gone on from.
+    pub(super) generation: u32,
+    /// The tree of the order's files.
+    pub(super) given: String,
     pub(super) afresh: bool,
     pub(super) spend: Spend,
     /// The lane's files after a call, and the builder's red commit.
@@ -134,7 +140,7 @@ pub(super) fn accounts(exchange: &Exchange, names: &[String]) -> Result<Vec<Retu
 /// The newest files that any of these leases left.
 pub(super) fn latest_work(returned: &[Returned]) -> Option<&Account> {
     let accounts = returned.iter().map(|it| &it.account);
-    accounts.filter(|it| it.work.is_some()).max_by_key(|it| it.wall_ms)
+    accounts.filter(|it| it.work.is_some()).max_by_key(|it| it.generation)
 }
 
 impl Returned {
@@ -169,6 +175,12 @@ pub(super) fn read_for_sending(path: &Path) -> Option<Vec<u8>> {
     }
     file.take(MAX_FILE_BYTES).read_to_end(&mut content).ok()?;
     Some(content)
+}
+
+pub(super) fn pack_logs(files: &mut Contents, logs: &[PathBuf]) {
+    files.extend(logs.iter().filter_map(|log| {
+        Some((format!("{LOGS_FOLDER}{}", log.file_name()?.to_str()?), read_for_sending(log)?))
+    }));
 }
 
 /// Writes the logs among `files` into `folder`, and nowhere else whatever their names.

@@ -84,6 +84,11 @@ impl Yard {
         Ok(Some(run).filter(|run| !run.passed()))
     }
 
+    /// If it fails, so does whatever needed it.
+    pub(super) async fn set_up_if_bare(&self) -> Result<(), Error> {
+        if self.is_bare { self.set_up().await.map(drop) } else { Ok(()) }
+    }
+
     /// In LOOP.md's order, so that no two holders wait for each other.
     async fn take_mutexes(&self, command: &str) -> Result<Vec<Lock>, Error> {
         let (pool, mut held) = (Pool(self.terms.pool.clone()), Vec::new());

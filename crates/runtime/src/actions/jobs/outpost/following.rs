@@ -16,8 +16,6 @@ use crate::actions::jobs::{Bench, Yard};
 use crate::fleet::{News, Pulse, Word};
 use crate::{Error, files};
 
-/// The order itself may be what kills them, and each may have been paid.
-const MAX_LOST_WORKERS: u32 = 5;
 const RETRY_WAIT: Duration = Duration::from_secs(2);
 /// How often missed words are looked for on the exchange.
 const CATCH_UP_INTERVAL: Duration = Duration::from_secs(5);
@@ -28,13 +26,12 @@ type Errand<T> = Arc<dyn Fn(&Bench) -> Result<T, Error> + Send + Sync>;
 
 pub(super) struct Following {
     posting: Posting,
-    lost_workers: u32,
     caught_up: Option<Instant>,
 }
 
 impl Following {
     pub(super) fn new(posting: Posting) -> Following {
-        Following { posting, lost_workers: 0, caught_up: None }
+        Following { posting, caught_up: None }
     }
 
     pub(super) async fn see_through(mut self, send: Errand<()>) -> Result<ActionOutcome, Error> {
@@ -48,16 +45,13 @@ impl Following {
             _ => {}
         }
         let (outpost, docket) = (self.posting.outpost.clone(), self.posting.docket.clone());
-        let ((sender, mut news), give_up) = (mpsc::channel(4), cancel.child_token());
+        let (sender, mut news) = mpsc::channel(4);
         let contact = &outpost.contact;
         let (finished, ()) = tokio::join!(
-            contact.fleet.see_through(&docket, contact.lease, sender, &give_up),
+            contact.fleet.see_through(&docket, contact.lease, sender, &cancel),
             async {
                 while let Some(news) = news.recv().await {
                     self.hear(news).await;
-                    if self.lost_workers >= MAX_LOST_WORKERS {
-                        give_up.cancel();
-                    }
                 }
             }
         );
@@ -65,10 +59,6 @@ impl Following {
         outpost.note_end(self.posting.flight, &docket.id);
         match finished.and(collected) {
             Err(_) if cancel.is_cancelled() => Ok(ActionOutcome::Cancelled),
-            Ok(_) if give_up.is_cancelled() && !cancel.is_cancelled() => Err(Error::refused(
-                format!("{MAX_LOST_WORKERS} workers in a row were lost while they had this"),
-                "see whether it runs their machines out of memory or disk, then resume",
-            )),
             outcome => outcome,
         }
     }
@@ -96,7 +86,6 @@ impl Following {
         }
         if let Some(Post::Taken { worker, .. }) = known.replace(post.clone()) {
             (*relayed, *spend) = (0, Spend::default());
-            self.lost_workers += 1;
             let text = format!("{worker} no longer has this, so it goes to another worker");
             yard.link.show(Activity::Notice { text }).await;
         }

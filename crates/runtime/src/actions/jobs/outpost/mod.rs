@@ -31,11 +31,20 @@ impl Outpost {
         Arc::new(Outpost { contact, flags: flags.clone(), required_env, books: Mutex::default() })
     }
 
+    pub(in crate::actions) fn mark(&self) -> String {
+        format!("{} {}", self.contact.fleet.place(), self.contact.exchange)
+    }
+
     /// Whether an action that the last runtime left in flight can be followed from where it is.
     /// Sentinels died with that runtime, and must not miss what their agent did.
-    pub(in crate::actions) fn can_rejoin(state: &State, node: &Node, action: &Action) -> bool {
+    pub(in crate::actions) fn can_rejoin(
+        &self,
+        state: &State,
+        node: &Node,
+        action: &Action,
+    ) -> bool {
         let agent = state.step(node).and_then(|step| step.agent());
-        state.session().clustered
+        state.session().cluster == Some(self.mark())
             && state.is_lane_work(node, action)
             && agent.is_none_or(|agent| agent.sentinels.is_empty())
     }

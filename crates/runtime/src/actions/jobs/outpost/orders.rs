@@ -11,7 +11,7 @@ use lanework_types::{Activity, Spend};
 
 use super::Outpost;
 use super::following::Following;
-use crate::actions::jobs::parcels::{self, Assignment, LOGS_FOLDER, ORDER_FILE, Order, RemoteCall};
+use crate::actions::jobs::parcels::{self, Assignment, ORDER_FILE, Order, RemoteCall};
 use crate::actions::jobs::{Bench, Trials, Yard, commits};
 use crate::actions::prompting::Prompting;
 use crate::actions::{Link, Subject, Tools, misfit};
@@ -35,6 +35,7 @@ pub(in crate::actions) struct Posting {
     pub(super) prompted: Vec<Activity>,
     files: Oid,
     run: String,
+    abandoned: Vec<String>,
     /// The logs that its prompt may name.
     logs: Vec<PathBuf>,
     /// The variables that describe this machine's lane.
@@ -79,6 +80,9 @@ impl Posting {
         };
         let (base, files) = commits(task)?;
         let logs = task.setbacks.iter().filter_map(|it| tools.dir.log_named(&it.run.as_ref()?.log));
+        let is_earlier =
+            |id: &&FlightId| id.node == node.id && **id != node.flight_id() && role.is_some();
+        let abandoned = state.unsettled().keys().filter(is_earlier);
         Ok(Some(Posting {
             outpost: outpost.clone(),
             yard: Yard::new(tools.clone(), subject, link.clone())?,
@@ -89,6 +93,7 @@ impl Posting {
             transcript: tools.dir.transcript(node),
             prompted: Vec::new(),
             logs: logs.collect(),
+            abandoned: abandoned.map(|id| parcels::order_id(&run, *id)).collect(),
             place_variables: subject.place_env.keys().cloned().collect(),
             cast: cast.transpose()?,
             docket,
@@ -146,6 +151,8 @@ impl Posting {
             terms: (**terms).clone(),
             base: self.base.to_string(),
             files: self.files.to_string(),
+            tree: String::new(),
+            abandoned: self.abandoned.clone(),
             lane: lane.clone(),
             logs: tools.dir.logs(),
             log_name: log_stem.file_name().unwrap_or_default().to_string_lossy().into(),
@@ -172,19 +179,15 @@ impl Outpost {
             Assignment::Trials(trials) => trials.commits(),
             Assignment::Call(_) => {
                 // The lane may hold edits that are not pinned yet.
-                order.files = bench.snapshot(&order.base.parse()?)?.to_string();
+                let tip = bench.snapshot(&order.base.parse()?)?;
+                (order.files, order.tree) = (tip.commit.to_string(), tip.tree.to_string());
                 Vec::new()
             }
         };
         carried.extend([order.base.clone(), order.files.clone()]);
         let carried: Vec<Oid> = carried.iter().map(|it| it.parse()).collect::<Result<_, _>>()?;
         let mut files = Contents::from([(ORDER_FILE.into(), parcels::encode(&order)?)]);
-        files.extend(logs.iter().filter_map(|log| {
-            Some((
-                format!("{LOGS_FOLDER}{}", log.file_name()?.to_str()?),
-                parcels::read_for_sending(log)?,
-            ))
-        }));
+        parcels::pack_logs(&mut files, logs);
         let exchange = self.exchange(bench.project, bench.programs)?;
         Ok(exchange.send(&[(parcels::order_ref(id), Some(exchange.pack(&files, &carried)?))])?)
     }

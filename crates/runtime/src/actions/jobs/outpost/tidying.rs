@@ -40,6 +40,12 @@ struct Round {
     spent: Vec<String>,
 }
 
+impl Round {
+    fn ids(&self) -> Vec<String> {
+        self.unsettled.iter().map(|(_, id, _)| id.clone()).collect()
+    }
+}
+
 impl Outpost {
     pub(super) fn note_end(&self, flight: FlightId, id: &str) {
         lock(&self.books).ended.insert(flight, id.to_owned());
@@ -61,20 +67,17 @@ impl Outpost {
         let (round, outpost, tools, sender) =
             (self.round(state), self.clone(), tools.clone(), sender.clone());
         let visit = tokio::spawn(async move {
-            for (_, id, _) in &round.unsettled {
-                let is_known = lock(&outpost.books).called_off.contains(id);
-                if !is_known && outpost.contact.fleet.call_off(id).await {
-                    lock(&outpost.books).called_off.insert(id.clone());
-                }
-            }
-            for event in outpost.visit(tools, round).await {
+            let (_, news) =
+                tokio::join!(outpost.call_off(round.ids()), outpost.visit(tools, round));
+            for event in news {
                 let _ = sender.send(Entry::Event(event)).await;
             }
         });
         lock(&self.books).last_round = Some((Instant::now(), visit));
     }
 
-    /// The last visit of a session. A run that is done leaves nothing of its own on the exchange.
+    /// The last visit of a session, after which no order of it begins. A run that is done leaves
+    /// nothing of its own on the exchange.
     pub(in crate::actions) async fn close(
         self: &Arc<Self>,
         tools: &Arc<Tools>,
@@ -82,11 +85,27 @@ impl Outpost {
     ) {
         lock(&self.books).last_round.take().inspect(|(_, visit)| visit.abort());
         let Some(state) = state else { return };
-        let mut round = Round { unsettled: Vec::new(), ..self.round(state) };
+        let mut round = self.round(state);
+        let ids = round.ids();
+        round.unsettled.clear();
         if state.ending() == Some(&Ending::Done) {
             round.spent = vec![parcels::refs_of(&round.run)];
         }
-        let _ = tokio::time::timeout(LAST_ROUND, self.visit(tools.clone(), round)).await;
+        let _ = tokio::time::timeout(LAST_ROUND, async {
+            tokio::join!(self.call_off(ids), self.visit(tools.clone(), round))
+        })
+        .await;
+    }
+
+    async fn call_off(&self, ids: Vec<String>) {
+        for id in ids {
+            if !lock(&self.books).called_off.contains(&id) {
+                if !self.contact.fleet.call_off(&id).await {
+                    return;
+                }
+                lock(&self.books).called_off.insert(id);
+            }
+        }
     }
 
     fn round(&self, state: &State) -> Round {
@@ -99,8 +118,11 @@ impl Outpost {
         let over = books.ended.extract_if(.., |id, _| is_over(id));
         let spent = over.filter(|(id, _)| !state.unsettled().contains_key(id));
         let unsettled = state.unsettled().iter().filter(|(id, _)| is_over(id));
+        // With its order gone, no worker begins it, and one that has it stops at its next save.
+        let withdrawn =
+            unsettled.clone().map(|(id, _)| parcels::order_ref(&parcels::order_id(&run, *id)));
         Round {
-            spent: spent.map(|(_, id)| parcels::refs_of(&id)).collect(),
+            spent: spent.map(|(_, id)| parcels::refs_of(&id)).chain(withdrawn).collect(),
             unsettled: unsettled
                 .map(|(id, leases)| (*id, parcels::order_id(&run, *id), leases.clone()))
                 .collect(),

@@ -1,19 +1,19 @@
-//! Leaves a lease's account on the exchange: as it goes, at its end, and after a crash.
+//! Leaves a lease's account on the exchange: at its start, as it goes, and at its end.
 
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lanework_engine::ActionOutcome;
+use lanework_engine::{ActionOutcome, CallEnding};
 use lanework_lanes::{Contents, Oid};
-use lanework_types::{Activity, Spend, text};
+use lanework_types::{Activity, Failure, FailureKind, Spend, text};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::{Line, Workshop};
+use super::Line;
 use crate::actions::Link;
 use crate::actions::jobs::parcels::{
-    self, ACCOUNT_FILE, Account, Assignment, LOGS_FOLDER, Order, TRANSCRIPT_FILE, WORDS_FILE,
+    self, ACCOUNT_FILE, Account, Order, TRANSCRIPT_FILE, WORDS_FILE,
 };
 use crate::actions::jobs::{Bench, Yard};
 use crate::fleet::{Docket, Word};
@@ -21,57 +21,51 @@ use crate::{Error, RunDir, files};
 
 /// For how long a lease that has been stopped still tries to send its account.
 const LAST_ERRAND: Duration = Duration::from_secs(15);
-const RETRY_WAIT: Duration = Duration::from_secs(2);
+const RETRY_WAIT: Duration = Duration::from_secs(1);
+/// Of a full account, by an exchange that takes a bare one, before it is believed.
+const MAX_REJECTIONS: u32 = 3;
 
-/// It is kept on disk while a call runs.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Courier {
     pub(super) lease: String,
     pub(super) slot: u32,
-    worker: String,
-    docket: Docket,
-    order: Order,
-    afresh: bool,
+    pub(super) worker: String,
+    pub(super) docket: Docket,
+    pub(super) order: Order,
+    pub(super) afresh: bool,
+    pub(super) generation: u32,
+}
+
+/// What goes with an account.
+#[derive(Clone)]
+pub(super) enum Load {
+    Nothing,
+    /// The lane's files, and these words. At the end, its logs too.
+    Work(Vec<u8>),
 }
 
 impl Courier {
-    pub(super) fn new(
-        workshop: &Workshop,
-        docket: &Docket,
-        order: &Order,
-        lease: String,
-        slot: u32,
-        afresh: bool,
-    ) -> Courier {
-        Courier {
-            lease,
-            slot,
-            worker: workshop.name.clone(),
-            docket: docket.clone(),
-            order: order.clone(),
-            afresh,
-        }
-    }
-
     pub(super) fn call_dir(&self, dir: &RunDir) -> PathBuf {
         dir.calls().join(format!("{}-{}", self.order.node, self.lease))
     }
 
-    pub(super) fn note_start(&self, workshop: &Workshop) -> Result<(), Error> {
-        if let Assignment::Trials(_) = self.order.job {
-            return Ok(());
+    /// Comes before any work, so that a worker that cannot push finds out while nothing is paid for.
+    pub(super) async fn announce(&self, yard: &Yard) -> Result<(), Error> {
+        self.send(yard, Spend::default(), None, Load::Nothing).await
+    }
+
+    /// Gives false if the order has been withdrawn. A save that fails is made up for by the next.
+    pub(super) async fn save(&self, yard: &Yard, line: &Line) -> bool {
+        let is_wanted = self.finds(yard, parcels::order_ref(&self.docket.id)).await.unwrap_or(true);
+        if is_wanted {
+            let _ = self.send(yard, line.spent(), None, Load::Work(line.all_words())).await;
         }
-        files::create_dir(&workshop.unfinished())?;
-        files::write_atomically(&workshop.unfinished().join(&self.lease), &parcels::encode(self)?)
+        is_wanted
     }
 
-    pub(super) fn note_end(&self, workshop: &Workshop) -> Result<(), Error> {
-        files::remove(&workshop.unfinished().join(&self.lease))
-    }
-
-    /// One that fails is made up for by the next.
-    pub(super) async fn save(&self, yard: &Yard, line: &Line) {
-        let _ = self.send(yard, line.spent(), line.all_words(), None, false).await;
+    /// Whether the run still reads this lease's account. Once it is done, it removes them all.
+    pub(super) async fn is_awaited(&self, yard: &Yard) -> Result<bool, Error> {
+        self.finds(yard, parcels::account_ref(&self.docket.id, &self.lease)).await
     }
 
     /// Waits out an exchange that cannot be reached, for as long as the lease lasts.
@@ -85,31 +79,7 @@ impl Courier {
         let too_late = CancellationToken::new();
         let yard =
             Yard { link: Link { cancel: too_late.clone(), ..yard.link.clone() }, ..yard.clone() };
-        let delivery = async {
-            let mut failures = 0;
-            loop {
-                let (outcome, may_be_over) = (Some(outcome.clone()), stop.is_cancelled());
-                match self.send(&yard, line.spent(), line.all_words(), outcome, may_be_over).await {
-                    Err(Error::Lanes(error @ lanework_lanes::Error::Remote { .. }))
-                        if !too_late.is_cancelled() =>
-                    {
-                        failures += 1;
-                        if failures == 2 {
-                            let text = format!(
-                                "{} has the result, and keeps trying: {error}",
-                                self.worker
-                            );
-                            line.say(Word::Did(Activity::Notice {
-                                text: text::one_line(&text, 800),
-                            }));
-                        }
-                        tokio::time::sleep(RETRY_WAIT).await
-                    }
-                    sent => return sent,
-                }
-            }
-        };
-        let mut delivery = std::pin::pin!(delivery);
+        let mut delivery = std::pin::pin!(self.insist(&yard, line, outcome, stop));
         tokio::select! {
             sent = &mut delivery => return sent,
             () = async { stop.cancelled().await; tokio::time::sleep(LAST_ERRAND).await } => too_late.cancel(),
@@ -117,63 +87,134 @@ impl Courier {
         delivery.await
     }
 
-    /// If the run `may_be_over`, nothing is left where nobody would remove it.
-    async fn send(
+    async fn insist(
+        &self,
+        yard: &Yard,
+        line: &Line,
+        outcome: ActionOutcome,
+        stop: &CancellationToken,
+    ) -> Result<(), Error> {
+        let (mut failures, mut rejections) = (0, 0);
+        loop {
+            if stop.is_cancelled() && matches!(self.is_awaited(yard).await, Ok(false)) {
+                return Ok(());
+            }
+            let load = Load::Work(line.all_words());
+            let Err(error) = self.send(yard, line.spent(), Some(outcome.clone()), load).await
+            else {
+                return Ok(());
+            };
+            if yard.link.cancel.is_cancelled() {
+                return Err(error);
+            }
+            let is_remote = matches!(error, Error::Lanes(lanework_lanes::Error::Remote { .. }));
+            rejections += u32::from(is_remote && self.takes_a_push(yard).await);
+            if !is_remote || rejections >= MAX_REJECTIONS {
+                let failed = self.set_aside(yard, outcome, &error);
+                return self.send(yard, line.spent(), Some(failed), Load::Nothing).await;
+            }
+            failures += 1;
+            if failures == 2 {
+                let text = format!("{} has the result, and keeps trying: {error}", self.worker);
+                line.say(Word::Did(Activity::Notice { text: text::one_line(&text, 800) }));
+            }
+            yard.link
+                .cancel
+                .run_until_cancelled(tokio::time::sleep(RETRY_WAIT * failures.min(10)))
+                .await;
+        }
+    }
+
+    /// It uses a ref of its own, since the account's may hold the last save.
+    async fn takes_a_push(&self, yard: &Yard) -> bool {
+        let (url, name) =
+            (self.docket.exchange.clone(), parcels::refs_of(&self.docket.id) + "probe");
+        let push = yard.git(move |bench| {
+            let exchange = bench.repo().exchange(&url, bench.programs)?;
+            let files = Contents::from([("probe".into(), super::random(10).into_bytes())]);
+            Ok(exchange.send(&[(name, Some(exchange.pack(&files, &[])?))])?)
+        });
+        push.await.is_ok()
+    }
+
+    /// Moves a lane whose work cannot be sent out of the next order's way, and gives the failure that says so.
+    fn set_aside(&self, yard: &Yard, outcome: ActionOutcome, error: &Error) -> ActionOutcome {
+        let kept = yard.lane.with_file_name(format!("unsent-{}", self.lease));
+        let is_moved = self.order.call().is_some() && fs::rename(&yard.lane, &kept).is_ok();
+        let place = if is_moved { &kept } else { &yard.lane };
+        let why = text::excerpt(&error.to_string(), 2_000).into_owned();
+        let message = format!("its work cannot be sent, and is in {}: {why}", place.display());
+        let failure = Failure::fatal(FailureKind::Runtime, message);
+        match outcome {
+            ActionOutcome::Called(mut call) => {
+                (call.ending, call.result) = (CallEnding::Failed(failure), None);
+                call.text.clear();
+                ActionOutcome::Called(call)
+            }
+            _ => ActionOutcome::Failed(failure),
+        }
+    }
+
+    async fn finds(&self, yard: &Yard, name: String) -> Result<bool, Error> {
+        let url = self.docket.exchange.clone();
+        yard.git(move |bench| {
+            Ok(!bench.repo().exchange(&url, bench.programs)?.list(&name)?.is_empty())
+        })
+        .await
+    }
+
+    pub(super) async fn send(
         &self,
         yard: &Yard,
         spend: Spend,
-        words: Vec<u8>,
         outcome: Option<ActionOutcome>,
-        may_be_over: bool,
+        load: Load,
     ) -> Result<(), Error> {
-        let courier = self.clone();
-        let (worker, lease, afresh) = (self.worker.clone(), self.lease.clone(), self.afresh);
-        let wall_ms = jiff::Timestamp::now().as_millisecond();
-        let account =
-            Account { worker, lease, wall_ms, afresh, spend, outcome, ..Account::default() };
-        yard.git(move |bench| courier.send_from(bench, account, words, may_be_over)).await
+        let Courier { worker, lease, afresh, generation, .. } = self.clone();
+        let (courier, given) = (self.clone(), self.order.tree.clone());
+        let account = Account {
+            worker,
+            lease,
+            generation,
+            given,
+            afresh,
+            spend,
+            outcome,
+            ..Account::default()
+        };
+        yard.git(move |bench| courier.send_from(bench, account, load)).await
     }
 
-    fn send_from(
-        &self,
-        bench: &Bench,
-        mut account: Account,
-        words: Vec<u8>,
-        may_be_over: bool,
-    ) -> Result<(), Error> {
-        let (id, dir) = (&self.docket.id, &bench.yard.tools.dir);
-        let exchange = bench.repo().exchange(&self.docket.exchange, bench.programs)?;
-        if may_be_over && exchange.list(&parcels::order_ref(id))?.is_empty() {
-            return Ok(());
+    fn send_from(&self, bench: &Bench, mut account: Account, load: Load) -> Result<(), Error> {
+        let (mut sent, mut carried, mut logs) = (Contents::new(), Vec::new(), Vec::new());
+        if let Load::Work(words) = load {
+            sent.insert(WORDS_FILE.into(), words);
+            if self.order.call().is_some() {
+                carried = self.gather_work(bench, &mut account)?;
+            }
+            if account.outcome.is_some() {
+                logs = own_logs(bench.yard);
+                parcels::pack_logs(&mut sent, &logs);
+                let transcript =
+                    self.call_dir(&bench.yard.tools.dir).join(lanework_agents::TRANSCRIPT_FILE);
+                sent.extend(
+                    parcels::read_for_sending(&transcript).map(|it| (TRANSCRIPT_FILE.into(), it)),
+                );
+            }
         }
-        let carried = match self.order.job {
-            Assignment::Call(_) => self.gather_work(bench, &mut account)?,
-            Assignment::Trials(_) => Vec::new(),
-        };
-        let mut sent = Contents::from([(WORDS_FILE.into(), words)]);
-        let logs = if account.outcome.is_some() { own_logs(bench.yard) } else { Vec::new() };
-        sent.extend(logs.iter().filter_map(|log| {
-            Some((
-                format!("{LOGS_FOLDER}{}", log.file_name()?.to_str()?),
-                parcels::read_for_sending(log)?,
-            ))
-        }));
-        let transcript = self.call_dir(dir).join(lanework_agents::TRANSCRIPT_FILE);
-        let transcript =
-            account.outcome.as_ref().and_then(|_| parcels::read_for_sending(&transcript));
-        sent.extend(transcript.map(|content| (TRANSCRIPT_FILE.into(), content)));
         sent.insert(ACCOUNT_FILE.into(), parcels::encode(&account)?);
-        exchange.send(&[(
-            parcels::account_ref(id, &self.lease),
-            Some(exchange.pack(&sent, &carried)?),
-        )])?;
-        logs.iter().try_for_each(|log| files::remove(log))
+        let exchange = bench.repo().exchange(&self.docket.exchange, bench.programs)?;
+        let name = parcels::account_ref(&self.docket.id, &self.lease);
+        exchange.send(&[(name, Some(exchange.pack(&sent, &carried)?))])?;
+        // One that stays goes with the rest of its run's files.
+        logs.iter().for_each(|log| files::remove(log).unwrap_or_default());
+        Ok(())
     }
 
     /// Gives the commits that `account` now names.
     fn gather_work(&self, bench: &Bench, account: &mut Account) -> Result<Vec<Oid>, Error> {
         let work = match bench.snapshot(&self.order.base.parse()?) {
-            Ok(work) => Some(work),
+            Ok(work) => Some(work.commit),
             // An agent may have removed its whole lane, which leaves the files that it was given.
             Err(Error::Lanes(lanework_lanes::Error::NotALane { .. })) => None,
             Err(error) => return Err(error),
@@ -186,11 +227,11 @@ impl Courier {
         };
         let mut red = None;
         // A name such as `HEAD~1` means that commit only in this lane.
-        if let Some(named) = result.and_then(|it| it.get_mut("red_commit")) {
-            let revision = named.as_str().map(str::trim).filter(|it| !it.is_empty());
-            red =
-                revision.map(|it| bench.repo().import(&bench.yard.lane, it)).transpose()?.flatten();
-            *named = red.as_ref().map(Oid::to_string).into();
+        if let Some(named) = result.and_then(|it| it.get_mut("red_commit"))
+            && let Some(revision) = named.as_str().map(str::trim).filter(|it| !it.is_empty())
+        {
+            red = bench.repo().import(&bench.yard.lane, revision)?;
+            red.iter().for_each(|commit| *named = commit.to_string().into());
         }
         (account.work, account.red_commit) =
             (work.as_ref().map(Oid::to_string), red.as_ref().map(Oid::to_string));
@@ -204,46 +245,4 @@ fn own_logs(yard: &Yard) -> Vec<PathBuf> {
     all.filter(|log| log.file_name().to_string_lossy().starts_with(&start))
         .map(|log| log.path())
         .collect()
-}
-
-impl Workshop {
-    /// Sends the edits and the spend of the calls that a crash cut off. Says what became of each.
-    pub async fn make_amends(&self) -> Vec<String> {
-        let mut told = Vec::new();
-        for note in fs::read_dir(self.unfinished()).into_iter().flatten().flatten() {
-            let read = fs::read(note.path())
-                .ok()
-                .and_then(|it| serde_json::from_slice::<Courier>(&it).ok());
-            if let Some(courier) = read {
-                let label = &courier.docket.label;
-                told.push(match self.amend(&courier).await {
-                    Ok(()) => format!(
-                        "{label} was cut off by a crash, and its edits and spend are now reported"
-                    ),
-                    Err(error) => {
-                        format!("{label} was cut off by a crash, and cannot be reported: {error}")
-                    }
-                });
-            }
-            // Its lane is about to be used again, so there can be no second try.
-            let _ = files::remove(&note.path());
-        }
-        told
-    }
-
-    async fn amend(&self, courier: &Courier) -> Result<(), Error> {
-        let Assignment::Call(call) = &courier.order.job else { return Ok(()) };
-        let (sender, _) = tokio::sync::mpsc::channel(1);
-        let link = Link { node: courier.order.node, sender, cancel: CancellationToken::new() };
-        let yard =
-            self.yard(&*self.mirror(&courier.docket).await?, &courier.order, courier.slot, link)?;
-        let spend = self
-            .harness(call)?
-            .recover_spend(&courier.call_dir(&yard.tools.dir), &call.prompting.model);
-        courier.send(&yard, spend.unwrap_or_default(), Vec::new(), None, true).await
-    }
-
-    fn unfinished(&self) -> PathBuf {
-        self.root.join("unfinished")
-    }
 }

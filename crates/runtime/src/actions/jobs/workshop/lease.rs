@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::courier::Courier;
 use super::mirror::Folder;
+use super::places::Places;
 use super::{Line, Receipt, Workshop, random};
 use crate::actions::Link;
 use crate::actions::copies::Site;
@@ -28,6 +29,8 @@ use crate::{Entry, Error, RunDir, files, preflight};
 /// How often a call's edits, words and spend go to the exchange, in case this machine dies.
 const SAVE_INTERVAL: Duration = Duration::from_secs(30);
 const SAVE_VARIABLE: &str = "LANEWORK_SAVE_SECONDS";
+/// The order itself may be what kills them, and each may have been paid.
+const MAX_LOST_WORKERS: usize = 5;
 const CUT_OFF: &str = "An earlier try at this was cut off. Its edits are in your working tree: look at them first, keep what is sound, and finish the task.\n\n";
 
 pub(super) struct Lease<'a> {
@@ -40,15 +43,22 @@ pub(super) struct Lease<'a> {
     files: Oid,
 }
 
+/// What the order's other leases came to.
+struct Earlier {
+    /// Above all of theirs.
+    generation: u32,
+    lost: usize,
+}
+
 impl Lease<'_> {
     pub(super) async fn carry_out(
         workshop: &Workshop,
         docket: &Docket,
         line: &Line,
         stop: &CancellationToken,
-    ) -> Result<Receipt, Error> {
+    ) -> Result<Option<Receipt>, Error> {
         let mirror = workshop.mirror(docket).await?;
-        let sent = mirror.take_order(workshop, docket, stop).await?;
+        let Some(sent) = mirror.take_order(workshop, docket, stop).await? else { return Ok(None) };
         let mut order: Order = parcels::decode(&sent, ORDER_FILE)?;
         let harness = workshop.make_ready(&order).await?;
         let dir = workshop.run_dir(&order.run);
@@ -70,18 +80,37 @@ impl Lease<'_> {
         let link = Link { node: order.node, sender, cancel: stop.child_token() };
         let yard = workshop.yard(&mirror, &order, folder.slot, link)?;
         parcels::unpack_logs(&sent, &dir.logs())?;
-        let courier = Courier::new(workshop, docket, &order, random(10), folder.slot, afresh);
         let (base, files) = (order.base.parse()?, order.files.parse()?);
         let mut lease = Lease { workshop, docket, line, yard, order, base, files };
-        lease.inherit().await?;
+        let Earlier { generation, lost } = lease.inherit().await?;
         let is_fresh = lease.check_out(&mut folder).await?;
-        let worker = workshop.name.clone();
-        line.begin(Pulse { worker, lease: courier.lease.clone(), afresh, ..Pulse::default() });
+        let (worker, id) = (workshop.name.clone(), random(10));
+        let (docket, order, slot) = (docket.clone(), lease.order.clone(), folder.slot);
+        let courier = Courier {
+            lease: id.clone(),
+            worker: worker.clone(),
+            slot,
+            docket,
+            order,
+            afresh,
+            generation,
+        };
+        courier.announce(&lease.yard).await?;
+        workshop.note_start(&courier, true)?;
+        line.begin(Pulse { worker, lease: id, afresh, ..Pulse::default() });
 
-        courier.note_start(workshop)?;
-        let outcome = lease
-            .watch(lease.work(&mut folder, is_fresh, harness, &courier), reports, &courier)
-            .await;
+        let outcome = match lease.order.call().and_then(|call| call.prompting.usd_left) {
+            _ if lost >= MAX_LOST_WORKERS => Err(Error::refused(
+                format!("{lost} workers were lost while they had this"),
+                "see whether it runs their machines out of memory or disk, then resume",
+            )),
+            Some(Usd::ZERO) => Ok(ActionOutcome::Cancelled),
+            _ => {
+                lease
+                    .watch(lease.work(&mut folder, is_fresh, harness, &courier), reports, &courier)
+                    .await
+            }
+        };
         let outcome = outcome.unwrap_or_else(|error| match lease.yard.link.cancel.is_cancelled() {
             true => ActionOutcome::Cancelled,
             false => ActionOutcome::Failed(Failure::fatal(FailureKind::Runtime, error.in_full())),
@@ -95,35 +124,50 @@ impl Lease<'_> {
             }
             outcome => *outcome == ActionOutcome::Cancelled,
         };
-        courier.deliver(&lease.yard, line, lease.as_the_coordinator_reads(outcome), stop).await?;
-        courier.note_end(workshop)?;
-        Ok(Receipt { lease: courier.lease.clone(), was_cut_off })
+        let outcome = lease.places().reversed().outcome(outcome);
+        let delivered = courier.deliver(&lease.yard, line, outcome, stop).await;
+        workshop.note_end(&courier, delivered.is_ok());
+        if !lease.yard.lane.is_dir() {
+            folder.set_up_for = None;
+        }
+        delivered.map(|()| Some(Receipt { lease: courier.lease, was_cut_off }))
     }
 
     /// A builder goes on from what a lost worker left, and with what that has not spent.
-    async fn inherit(&mut self) -> Result<(), Error> {
-        let Assignment::Call(call) = &mut self.order.job else { return Ok(()) };
-        let (url, id, builds) = (self.docket.exchange.clone(), self.docket.id.clone(), call.builds);
+    async fn inherit(&mut self) -> Result<Earlier, Error> {
+        let (url, id, order) =
+            (self.docket.exchange.clone(), self.docket.id.clone(), self.order.clone());
         let files = self.files.clone();
         let left = self.yard.git(move |bench| {
             let exchange = bench.repo().exchange(&url, bench.programs)?;
-            let earlier = parcels::accounts_of(&exchange, &id)?;
-            let spent = earlier.iter().fold(Usd::ZERO, |sum, it| sum + it.account.spend.usd);
-            let work =
-                parcels::latest_work(&earlier).and_then(|it| it.work.as_ref()).filter(|_| builds);
-            let Some(work) = work.map(|it| it.parse::<Oid>()).transpose()? else {
-                return Ok((spent, None));
-            };
-            exchange.admit(&work)?;
-            Ok((spent, (!bench.repo().changed(&files, &work)?.is_empty()).then_some(work)))
+            let mut all = parcels::accounts_of(&exchange, &id)?;
+            let spent = all.iter().fold(Usd::ZERO, |sum, it| sum + it.account.spend.usd);
+            let lost = all.iter().filter(|it| it.account.outcome.is_none()).count();
+            for id in &order.abandoned {
+                all.extend(parcels::accounts_of(&exchange, id)?);
+            }
+            let generation = all.iter().map(|it| it.account.generation + 1).max().unwrap_or(0);
+            // Otherwise the coordinator's lane has moved on from where they began.
+            all.retain(|it| {
+                it.account.given == order.tree && order.call().is_some_and(|it| it.builds)
+            });
+            let work = parcels::latest_work(&all).and_then(|it| it.work.as_ref());
+            let mut work = work.map(|it| it.parse::<Oid>()).transpose()?;
+            if let Some(commit) = work.take() {
+                exchange.admit(&commit)?;
+                work = (!bench.repo().changed(&files, &commit)?.is_empty()).then_some(commit);
+            }
+            Ok((Earlier { generation, lost }, spent, work))
         });
-        let (spent, work) = left.await?;
-        call.prompting.usd_left = call.prompting.usd_left.map(|left| left - spent);
-        if let Some(work) = work {
-            self.files = work;
-            call.prompting.prompt.insert_str(0, CUT_OFF);
+        let (earlier, spent, work) = left.await?;
+        if let Assignment::Call(call) = &mut self.order.job {
+            call.prompting.usd_left = call.prompting.usd_left.map(|left| left - spent);
+            if let Some(work) = work {
+                self.files = work;
+                call.prompting.prompt.insert_str(0, CUT_OFF);
+            }
         }
-        Ok(())
+        Ok(earlier)
     }
 
     /// Gives whether the lane is due to be set up, as it is for each round on a single machine.
@@ -165,8 +209,8 @@ impl Lease<'_> {
         match (&self.order.job, harness) {
             (Assignment::Call(call), Some(harness)) => {
                 let mut prompting = call.prompting.clone();
-                prompting.prompt = self.localised(&prompting.prompt);
-                prompting.system_prompt = prompting.system_prompt.map(|it| self.localised(&it));
+                prompting.prompt = self.places().text(&prompting.prompt);
+                prompting.system_prompt = prompting.system_prompt.map(|it| self.places().text(&it));
                 prompting
                     .env
                     .extend(Site(Some(yard.lane.clone())).env(&yard.lane, &yard.tools.env));
@@ -175,7 +219,7 @@ impl Lease<'_> {
                 prompting.put(&yard.tools, &*harness, seat, &yard.link).await
             }
             (Assignment::Trials(trials), _) => {
-                let trials = trials.clone().with_check(|check| self.localised(check));
+                let trials = trials.clone().with_check(|check| self.places().command(check));
                 Ok(ActionOutcome::Job(Box::new(trials.run(yard.clone(), base, files)?.await?)))
             }
             (Assignment::Call(_), None) => Err(stopped()),
@@ -214,7 +258,10 @@ impl Lease<'_> {
             while call.is_some()
                 && ended.run_until_cancelled(tokio::time::sleep(interval)).await.is_some()
             {
-                courier.save(&self.yard, self.line).await;
+                // This is how a stop gets here when Temporal cannot bring it.
+                if !courier.save(&self.yard, self.line).await {
+                    self.yard.link.cancel.cancel();
+                }
             }
         };
         let working = async {
@@ -232,39 +279,12 @@ impl Lease<'_> {
         tokio::join!(working, saving).0
     }
 
-    /// Each of the coordinator's folders that texts name, and ours in its place.
-    fn places(&self) -> [[String; 2]; 2] {
-        let pairs =
-            [[&self.order.lane, &self.yard.lane], [&self.order.logs, &self.yard.tools.dir.logs()]];
-        pairs.map(|pair| pair.map(|path| path.to_string_lossy().into_owned()))
-    }
-
-    fn localised(&self, text: &str) -> String {
-        self.places()
-            .iter()
-            .fold(text.to_owned(), |text, [theirs, ours]| text.replace(theirs, ours))
-    }
-
-    fn as_the_coordinator_reads(&self, mut outcome: ActionOutcome) -> ActionOutcome {
-        // Only this machine reads a conversation's memo.
-        let conversation = match &mut outcome {
-            ActionOutcome::Called(call) => call.conversation.take(),
-            _ => None,
-        };
-        let quoted =
-            |path: &str| serde_json::Value::from(path).to_string().trim_matches('"').to_owned();
-        let translated =
-            serde_json::to_string(&outcome).and_then(|json| {
-                let places = self.places();
-                serde_json::from_str(&places.iter().fold(json, |json, [theirs, ours]| {
-                    json.replace(&quoted(ours), &quoted(theirs))
-                }))
-            });
-        let mut outcome = translated.unwrap_or(outcome);
-        if let ActionOutcome::Called(call) = &mut outcome {
-            call.conversation = conversation;
-        }
-        outcome
+    /// From the coordinator's folders to ours.
+    fn places(&self) -> Places {
+        Places::new(
+            [&self.order.lane, &self.yard.lane],
+            [&self.order.logs, &self.yard.tools.dir.logs()],
+        )
     }
 }
 

@@ -54,17 +54,22 @@ impl Mirror {
         Ok(Mirror { project: Arc::new(project.await?), pool, folders, fetching: Mutex::default() })
     }
 
+    /// `None` if it is no longer on the exchange.
     pub(super) async fn take_order(
         &self,
         workshop: &Workshop,
         docket: &Docket,
         stop: &CancellationToken,
-    ) -> Result<Contents, Error> {
+    ) -> Result<Option<Contents>, Error> {
         let _one_at_a_time = self.fetching.lock().await;
         let (project, url, name) =
             (self.project.clone(), docket.exchange.clone(), parcels::order_ref(&docket.id));
         let programs = Supervised::by(workshop.supervisor.clone(), stop.clone());
-        blocking(move || Ok(project.repo.take_parcel(&url, &name, &programs)?)).await
+        blocking(move || match project.repo.take_parcel(&url, &name, &programs) {
+            Err(_) if project.repo.exchange(&url, &programs)?.list(&name)?.is_empty() => Ok(None),
+            taken => Ok(Some(taken?)),
+        })
+        .await
     }
 
     /// The folder `bound`, once it is free. Otherwise the task's own, or the one that was used longest ago.

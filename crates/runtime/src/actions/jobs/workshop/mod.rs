@@ -8,10 +8,12 @@
 //! workers/N/unfinished/      a note of each call under way, for whoever starts after a crash
 //! ```
 
+mod amends;
 mod courier;
 mod lease;
 mod line;
 mod mirror;
+mod places;
 
 use std::collections::HashMap;
 use std::fs;
@@ -117,13 +119,13 @@ impl Workshop {
     }
 
     /// Carries an order out until it ends or `stop` is cancelled, and leaves its account on the exchange.
-    /// An error is this machine's own, so another worker may do better.
+    /// Gives `None` if it has been withdrawn. An error is this machine's own.
     pub async fn carry_out(
         &self,
         docket: &Docket,
         line: &Line,
         stop: &CancellationToken,
-    ) -> Result<Receipt, Error> {
+    ) -> Result<Option<Receipt>, Error> {
         self.forget_old_runs();
         Lease::carry_out(self, docket, line, stop).await
     }
@@ -175,6 +177,7 @@ impl Workshop {
                 .logs()
                 .join(std::path::Path::new(&order.log_name).file_name().unwrap_or_default()),
             timeout: Duration::from_millis(order.timeout_ms),
+            is_bare: false,
             link,
         })
     }
