@@ -99,15 +99,23 @@ fn account(view: &RunView) -> Value {
         TaskState::Landed => 2,
         TaskState::Pending | TaskState::Skipped => 3,
     });
+    let is_live = status.state == RunState::Running;
+    let at_rest =
+        |state: Value| if state == "running" && !is_live { json!("unfinished") } else { state };
+    let mut tasks_by_state = without_zeros(json!(overview.headline.tasks));
+    if let Some(counts) = tasks_by_state.as_object_mut().filter(|_| !is_live) {
+        let running = counts.shift_remove("running");
+        counts.extend(running.map(|count| ("unfinished".into(), count)));
+    }
     let tasks = status.tasks.iter().map(|it| {
         json!({
-            "id": it.id, "title": it.title, "state": it.state, "commit": it.commit,
+            "id": it.id, "title": it.title, "state": at_rest(json!(it.state)), "commit": it.commit,
             "proof": it.proof, "note": it.note, "cost_usd": it.cost.0.usd,
         })
     });
     let steps = status.steps.iter().rev().filter(|step| step.state != StepState::Skipped);
     let steps = steps.take(LATEST_STEPS).map(
-        |it| json!({ "id": it.id, "state": it.state, "note": it.note, "cost_usd": it.cost.0.usd }),
+        |it| json!({ "id": it.id, "state": at_rest(json!(it.state)), "note": it.note, "cost_usd": it.cost.0.usd }),
     );
     let running = overview.running.items.iter().map(|it| format!("{}: {}", it.name, it.doing));
     let outputs = status.outputs.map(|outputs| match outputs.to_string() {
@@ -132,7 +140,7 @@ fn account(view: &RunView) -> Value {
         "max_cost_usd": status.max_cost_usd,
         "elapsed_s": status.elapsed_ms / 1000,
         "target": overview.headline.target,
-        "tasks_by_state": without_zeros(json!(overview.headline.tasks)),
+        "tasks_by_state": tasks_by_state,
         "tasks": Value::from_iter(tasks),
         "steps_by_state": without_zeros(json!(overview.steps)),
         "last_steps": Value::from_iter(steps),
@@ -157,7 +165,7 @@ pub fn next(overview: &Overview) -> &'static str {
         (RunState::Running, 0) => "It goes on by itself. Follow it with `status` and `wait_s`.",
         (RunState::Waiting, 0) => "It has its answers. Go on with `control` and `resume`.",
         (_, 0) => {
-            "It is not live. Tell the user why; `control` with `resume` goes on if they wish."
+            "It is not live. Tell the user why; `control` with `resume` goes on if they wish, and needs a higher `max_cost_usd` if its budget is spent."
         }
     }
 }

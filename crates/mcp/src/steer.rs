@@ -38,6 +38,7 @@ pub struct Order {
     run: String,
     action: Action,
     /// resume: a new cap on all that the run spends, what it has spent included, in US dollars.
+    /// fork: its cap, which is needed if the run has none.
     max_cost_usd: Option<f64>,
     /// resume: a new cap on the time for which the run is live, in seconds.
     max_time_s: Option<u64>,
@@ -76,14 +77,24 @@ pub async fn control(around: &Surroundings, order: Order) -> Result<Value, Error
         (Action::Drain, None, false, false) => Control::Drain {},
         (Action::Stop, None, false, false) => Control::Stop {},
         (Action::Resume, None, _, false) => Control::Resume { max_cost_usd, max_time_s },
-        (Action::Fork, Some(step), false, _) => Control::Fork { step, again },
+        (Action::Fork, Some(step), ..) if max_time_s.is_none() => {
+            Control::Fork { step, again, max_cost_usd }
+        }
         _ => {
             return Err(Error::refused(
                 "the arguments do not fit the action",
-                "only `resume` takes limits; `fork` needs `step`, and no other action takes that",
+                "only `resume` takes limits, and `fork` a cap; `fork` needs `step`, and no other action takes that",
             ));
         }
     };
     let (card, dir) = status::find(around, Some(&run), None)?;
+    if matches!(control, Control::Fork { max_cost_usd: None, .. })
+        && lanework_views::Overview::read(&dir)?.headline.max_cost_usd.is_none()
+    {
+        return Err(Error::refused(
+            "the run has no cap for its fork to take",
+            "agree one with the user, and give `max_cost_usd`",
+        ));
+    }
     Ok(json!(lanework_views::control(around, &card, &dir, &control).await?))
 }

@@ -19,6 +19,14 @@ pub enum Detached {
     Ended { succeeded: bool, output: String },
 }
 
+/// Where this program is installed. Linux adds a word to the name of one that an upgrade has replaced.
+pub fn this_program() -> std::io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    let installed =
+        path.to_str().and_then(|it| it.strip_suffix(" (deleted)")).filter(|_| !path.exists());
+    Ok(installed.map_or(path.clone(), PathBuf::from))
+}
+
 /// Gives this executable the command `args` in `cwd`, and waits until that has a run or has ended.
 /// One of `args` must be `--detach`.
 pub async fn detach(
@@ -41,7 +49,7 @@ pub async fn detach(
     }
     let start = || {
         let output = File::create(&log)?;
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = Command::new(this_program()?);
         command.args(args).current_dir(cwd).env_clear().envs(&around.env);
         // It may have been named from another directory.
         command.envs(around.var("LANEWORK_HOME").map(|_| ("LANEWORK_HOME", home.root())));

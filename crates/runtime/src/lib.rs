@@ -38,7 +38,7 @@ pub use actions::sentinels::Translate;
 pub use actions::{Line, Receipt, Workshop};
 pub use confine::probe_sandbox;
 pub use data::Data;
-pub use detached::{Detached, detach};
+pub use detached::{Detached, detach, this_program};
 pub use dispatch::{Helm, Observer, Runner};
 pub use earlier::earlier_runs;
 pub use error::Error;

@@ -82,6 +82,11 @@ impl RunDir {
         self.own().join("sent").join(name)
     }
 
+    /// Why the last notice that could not be delivered was not.
+    pub fn undelivered(&self) -> PathBuf {
+        self.own().join("undelivered")
+    }
+
     /// What the run's first screen shows. It is derived from the journal, and no decision reads it.
     pub fn overview(&self) -> PathBuf {
         self.own().join("overview.json")

@@ -22,7 +22,7 @@ use crate::shelf::{Run, blocking};
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Wanted {
     /// A cursor, such as an overview's. By default the stream starts with the run.
     after: u64,

@@ -18,6 +18,8 @@ struct Answer {
     question: String,
     /// One of its choices, or any text if it has none. No text means its default.
     answer: String,
+    /// The question's, from an overview. With it, an answer never closes a later question of the same id.
+    asked_at: Option<i64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -134,10 +136,19 @@ fn find<T>(
 
 async fn answer(
     subject: Subject,
-    Answer { question, answer }: Answer,
+    Answer { question, answer, asked_at }: Answer,
 ) -> Result<Answered, Problem> {
     blocking(move || {
-        let dir = &subject.run()?.dir;
+        let run = subject.run()?;
+        let (dir, open) = (&run.dir, run.look(|view| Ok(view.overview().questions.items))?);
+        if open.iter().any(|it| it.id == question && asked_at.is_some_and(|at| at != it.asked_at)) {
+            let error = format!("`{question}` has been asked anew since");
+            return Err(Problem::new(
+                StatusCode::CONFLICT,
+                error,
+                "read it again, and answer that",
+            ));
+        }
         let answer =
             lanework_runtime::answer(dir, &question, &answer).map_err(Problem::conflict)?;
         Ok(Answered { answer, live: dir.is_live() })

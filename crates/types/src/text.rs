@@ -21,6 +21,17 @@ pub fn excerpt(text: &str, max_chars: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}…", head(text, max_chars.saturating_sub(1))))
 }
 
+/// The first line and the last few, since what a command printed last is most often why it failed.
+pub fn gist(text: &str) -> String {
+    const LAST: usize = 3;
+    match &Vec::from_iter(text.lines())[..] {
+        lines @ [first, ..] if lines.len() > LAST + 2 => {
+            format!("{first}\n…\n{}", lines[lines.len() - LAST..].join("\n"))
+        }
+        _ => text.to_owned(),
+    }
+}
+
 /// `text` as one short line that is safe to print.
 pub fn one_line(text: &str, max_chars: usize) -> String {
     let words: Vec<&str> =

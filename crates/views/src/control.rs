@@ -1,9 +1,14 @@
 //! Steering a run from a face that must not own it.
 
 use lanework_engine::Halt;
-use lanework_runtime::{Card, Detached, Error, RunDir, Surroundings, detach, request_halt};
+use lanework_runtime::{
+    Card, Detached, Error, RunDir, RunState, Surroundings, detach, request_halt,
+};
+use lanework_types::Usd;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::{NeedKind, Overview};
 
 /// What to do with a run.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -28,6 +33,8 @@ pub enum Control {
         /// Run that step again, instead of starting just after it.
         #[serde(default)]
         again: bool,
+        /// A cap on what the fork spends. By default it has this run's.
+        max_cost_usd: Option<f64>,
     },
 }
 
@@ -57,13 +64,27 @@ pub async fn control(
         Control::Drain {} => return halt(Halt::Drain, "pauses once the work in hand is finished"),
         Control::Stop {} => return halt(Halt::Stop, "is stopping"),
         Control::Resume { max_cost_usd, max_time_s } => {
-            let cost = max_cost_usd.map(|usd| format!("--max-cost={usd}"));
+            check_resumable(dir, *max_cost_usd)?;
+            if *max_time_s == Some(0) {
+                return Err(Error::refused(
+                    "`max_time_s` is 0",
+                    "give a number of seconds above 0",
+                ));
+            }
+            let cost = cap(*max_cost_usd)?;
             let time = max_time_s.map(|seconds| format!("--max-time={seconds}"));
             ("resume", cost.into_iter().chain(time).collect(), "The run goes on.")
         }
-        Control::Fork { step, again } => {
+        Control::Fork { step, again, max_cost_usd } => {
             let side = if *again { "before" } else { "at" };
-            ("fork", vec![format!("--{side}={step}")], "The fork has started.")
+            (
+                "fork",
+                [format!("--{side}={step}")]
+                    .into_iter()
+                    .chain(cap(*max_cost_usd)?)
+                    .collect::<Vec<_>>(),
+                "The fork has started.",
+            )
         }
     };
     let args = [command.into(), format!("--run={}", card.id), "--detach".into()];
@@ -75,6 +96,38 @@ pub async fn control(
             Ok(Controlled { run: card.id.clone(), message: output.trim().into() })
         }
         Detached::Ended { output, .. } => Err(refusal(&output)),
+    }
+}
+
+fn cap(usd: Option<f64>) -> Result<Option<String>, Error> {
+    match usd {
+        Some(usd) if usd <= 0.0 => {
+            Err(Error::refused(format!("a cap of {usd} allows nothing"), "give dollars above 0"))
+        }
+        usd => Ok(usd.map(|usd| format!("--max-cost={usd}"))),
+    }
+}
+
+/// A session would begin even with nothing that it could do, and that would be told as going on.
+fn check_resumable(dir: &RunDir, new_cap: Option<f64>) -> Result<(), Error> {
+    let Overview { state, headline, needs, .. } = Overview::read(dir)?;
+    let (spent, cap) = (headline.cost.0.usd, new_cap.map(Usd::new).or(headline.max_cost_usd));
+    let has_run_out = needs.items.iter().any(|need| need.kind == NeedKind::Budget);
+    match (state, cap) {
+        (RunState::Running, _) => {
+            Err(Error::refused("the run is live", "wait until it has paused or stopped"))
+        }
+        (RunState::Done, _) => {
+            Err(Error::refused("the run is done", "fork it to go on from one of its steps"))
+        }
+        // One that died may still have paid work to land.
+        (_, Some(cap)) if cap <= spent && (new_cap.is_some() || has_run_out) => {
+            Err(Error::refused(
+                format!("the run has spent {spent}, and its cap would be {cap}"),
+                "resume it with a higher cap",
+            ))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -18,9 +18,17 @@ pub fn status(status: &Status) -> String {
     let state = format!("{title} (run {}): {}\n{reason}", status.run, run_state(status.state));
     let next = match status.state {
         RunState::Running | RunState::Done => String::new(),
+        _ if status.max_cost_usd.is_some_and(|cap| cap <= status.cost.0.usd) => {
+            format!("\nTo go on: {} --max-cost USD\n", resume(status))
+        }
         _ => format!("\nTo go on: {}\n", resume(status)),
     };
-    format!("{state}\n{}{next}", body(status))
+    let undelivered = std::fs::read_to_string(
+        lanework_runtime::RunDir::at(status.directory.clone()).undelivered(),
+    );
+    let undelivered =
+        undelivered.map(|why| format!("\n{} {}\n", style("note:").cyan(), safe(&why)));
+    format!("{state}\n{}{}{next}", body(status), undelivered.unwrap_or_default())
 }
 
 /// What is printed as a session ends.

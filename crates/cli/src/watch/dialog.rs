@@ -21,6 +21,8 @@ pub struct Dialog {
     pub choices: Vec<String>,
     /// None at first unless there is a default, so that a stray Enter decides nothing.
     pub chosen: Option<usize>,
+    /// Toward a choice.
+    typed: String,
     pub field: Editor,
     /// The first row of its text that is shown, and how many are.
     pub top: usize,
@@ -43,7 +45,18 @@ impl Dialog {
         };
         let field = Editor::default();
         let (problem, is_busy, is_moot) = (None, false, false);
-        Dialog { topic, choices, chosen, field, top: 0, height: 0, problem, is_busy, is_moot }
+        Dialog {
+            topic,
+            choices,
+            chosen,
+            typed: String::new(),
+            field,
+            top: 0,
+            height: 0,
+            problem,
+            is_busy,
+            is_moot,
+        }
     }
 
     pub fn has_field(&self) -> bool {
@@ -75,9 +88,40 @@ impl Dialog {
     }
 
     pub fn paste(&mut self, text: &str) {
-        if self.has_field() && !self.is_busy {
-            self.field.paste(text);
+        match self.has_field() {
+            _ if self.is_busy => {}
+            true => self.field.paste(text),
+            false => self.type_choice(text.trim()),
         }
+    }
+
+    /// What names no choice leaves none chosen, or Enter would give the default in its place.
+    fn type_choice(&mut self, more: &str) {
+        let longer = self.typed.clone() + more;
+        // A number that cannot go on begins another.
+        let is_new_number = [&*longer, more].iter().all(|it| it.parse::<usize>().is_ok())
+            && self.named(&longer).is_none();
+        self.typed = if is_new_number { more.into() } else { longer };
+        self.chosen = self.named(&self.typed);
+        let is_unknown = self.chosen.is_none() && !self.typed.is_empty();
+        if !self.is_moot {
+            self.problem =
+                is_unknown.then(|| format!("`{}` is not the start of one choice.", self.typed));
+        }
+    }
+
+    /// By the whole of it, its number, or a start that no other has.
+    fn named(&self, typed: &str) -> Option<usize> {
+        let (typed, choices) =
+            (typed.to_lowercase(), self.choices.iter().map(|it| it.to_lowercase()));
+        let numbered = typed.parse().ok().filter(|it| (1..=self.choices.len()).contains(it));
+        let mut started = choices.clone().enumerate().filter(|(_, it)| it.starts_with(&typed));
+        let only = started.next().filter(|_| !typed.is_empty() && started.next().is_none());
+        choices
+            .clone()
+            .position(|it| it == typed)
+            .or(numbered.map(|it: usize| it - 1))
+            .or(only.map(|(at, _)| at))
     }
 
     pub fn press(&mut self, key: KeyEvent) -> Option<Deed> {
@@ -93,14 +137,17 @@ impl Dialog {
             (KeyCode::Up, true) => self.top = self.top.saturating_sub(1),
             (_, true) => self.field.press(key),
             (KeyCode::Down | KeyCode::Tab, _) => {
+                self.typed.clear();
                 self.chosen = Some(self.chosen.map_or(0, |at| (at + 1).min(last)))
             }
             (KeyCode::Up | KeyCode::BackTab, _) => {
+                self.typed.clear();
                 self.chosen = Some(self.chosen.map_or(last, |at| at.saturating_sub(1)))
             }
-            (KeyCode::Char(digit @ '1'..='9'), _) => {
-                let named = Some(digit as usize - '1' as usize).filter(|at| *at <= last);
-                self.chosen = named.or(self.chosen);
+            (KeyCode::Char(typed), _) => self.type_choice(&typed.to_string()),
+            (KeyCode::Backspace, _) => {
+                self.typed.pop();
+                self.type_choice("");
             }
             _ => {}
         }
@@ -114,7 +161,7 @@ impl Dialog {
     }
 
     fn deed(&self) -> Result<Deed, &'static str> {
-        let chosen = self.chosen.ok_or("Choose one with the arrows or its number.");
+        let chosen = self.chosen.ok_or("Choose one with the arrows or its number, or type it.");
         Ok(match &self.topic {
             Topic::Help => return Err("Any key closes this."),
             Topic::Stop => Deed::Control(Control::Stop {}),
@@ -126,9 +173,11 @@ impl Dialog {
                 };
                 Deed::Answer { question: asked.id.clone(), answer }
             }
-            Topic::Fork { step } => {
-                Deed::Control(Control::Fork { step: step.clone(), again: chosen? == 1 })
-            }
+            Topic::Fork { step } => Deed::Control(Control::Fork {
+                step: step.clone(),
+                again: chosen? == 1,
+                max_cost_usd: None,
+            }),
             Topic::Resume { .. } => {
                 let typed = self.field.text();
                 let max_cost_usd = match typed.trim() {
@@ -138,5 +187,29 @@ impl Dialog {
                 Deed::Control(Control::Resume { max_cost_usd, max_time_s: None })
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_typed_chooses_and_never_leaves_the_default() {
+        let choices = ["yes", "no", "not yet", "d", "e", "f", "g", "h", "i", "j", "k", "last"];
+        for (keys, expected) in [
+            ("no", Some(1)),
+            ("NOT", Some(2)),
+            ("n", None),
+            ("maybe", None),
+            ("12", Some(11)),
+            ("23", Some(2)),
+        ] {
+            let (choices, chosen) = (choices.map(String::from).to_vec(), Some(0));
+            let mut dialog =
+                Dialog { choices, chosen, ..Dialog::new(Topic::Fork { step: "a".into() }) };
+            keys.chars().for_each(|key| assert!(dialog.press(KeyCode::Char(key).into()).is_none()));
+            assert_eq!(dialog.chosen, expected, "{keys}");
+        }
     }
 }

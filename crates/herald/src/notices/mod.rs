@@ -83,7 +83,9 @@ async fn serve(
     patience: Duration,
 ) {
     let news = News::new(tail.dir.clone(), launch);
-    if deadline.bound(patience, follow(&mut to, &mut tail, news, patience)).await.is_none() {
+    // Longer than one try, so that a last notice that times out is not left to be sent again.
+    let at_the_end = patience + Duration::from_secs(1);
+    if deadline.bound(at_the_end, follow(&mut to, &mut tail, news, patience)).await.is_none() {
         (tail.warn)(format!("{} was not told all in time; resuming tells it the rest", to.name()));
     }
     to.close().await;
@@ -112,7 +114,11 @@ async fn follow(to: &mut impl Recipient, tail: &mut Tail, mut news: News, patien
         for notice in due {
             let refusal = deliver(to, &notice.json(), patience).await.err();
             if let Some(Refusal { why, .. }) = refusal.as_ref().filter(|_| !has_warned) {
-                (tail.warn)(format!("a notice did not reach {}: {}", to.name(), brief(why)));
+                let words = format!("a notice did not reach {}: {}", to.name(), brief(why));
+                // Nobody reads the warnings of a run that is detached.
+                let _ =
+                    lanework_runtime::write_atomically(&tail.dir.undelivered(), words.as_bytes());
+                (tail.warn)(words);
             }
             has_warned = refusal.is_some();
             tail.cursor.advance(notice.seq);

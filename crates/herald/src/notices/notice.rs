@@ -115,7 +115,7 @@ impl Notice {
     }
 
     pub(super) fn ending(source: Source, status: &Status, ending: &Ending) -> Notice {
-        let reason = sentence(status.reason.as_deref().unwrap_or_default());
+        let reason = sentence(&text::gist(status.reason.as_deref().unwrap_or_default()));
         let raised = |flag| Some(format!("{} {flag}", resume(status)));
         let (spent, go_on) = (format!("has run out of budget: {reason}"), Some(resume(status)));
         let (kind, news, next) = match ending {

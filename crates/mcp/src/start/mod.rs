@@ -76,7 +76,7 @@ async fn preview(around: &Surroundings, cwd: &Path, start: &Start) -> Result<Val
 
 async fn printed_by(around: &Surroundings, cwd: &Path, args: Vec<String>) -> Result<String, Error> {
     let failed = || Error::io("run lanework in", cwd);
-    let mut command = Command::new(std::env::current_exe().map_err(failed())?);
+    let mut command = Command::new(lanework_runtime::this_program().map_err(failed())?);
     command.args(args).current_dir(cwd).env_clear().envs(&around.env);
     command.env("LANEWORK_HOME", around.home()?.root()).stdin(Stdio::null()).kill_on_drop(true);
     let output = command.output().await.map_err(failed())?;

@@ -38,7 +38,10 @@ impl RunView {
             brief: Markdown::parse(&listed.ticket.brief, MAX_BRIEF_CHARS),
             question: node.filter(|it| self.is_asking(it)).and_then(|it| self.question(it)),
             summary: report.map(|report| Markdown::parse(&report.summary, MAX_TEXT_CHARS)),
-            unproven_reason: report.and_then(|report| report.unproven()).map(short),
+            unproven_reason: report
+                .filter(|it| it.status != lanework_engine::tasks::Progress::Blocked)
+                .and_then(|report| report.unproven())
+                .map(short),
             reference: listed.status.reference,
             notes: Listing::first(MAX_IN_A_ROUND, task.iter().flat_map(|it| &it.notes), |it| {
                 short(it)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Listing, ModelSpend, NodeState, SpendPoint};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct GraphQuery {
     /// The node to start from. By default the run, which is 0.
     pub node: u32,
@@ -92,7 +92,7 @@ pub enum GraphKind {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct TimelineQuery {
     /// Only what overlaps these times, which is then merged less.
     pub from: Option<i64>,

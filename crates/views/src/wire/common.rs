@@ -170,7 +170,7 @@ pub struct Narrated {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct EventQuery {
     /// Only those with a higher `seq`.
     pub after: u64,

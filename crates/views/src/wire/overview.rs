@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Listing, Markdown, Narrated, SpendPoint};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct RunQuery {
     /// Only runs older than the one with this id.
     pub before: Option<String>,

@@ -82,7 +82,7 @@ pub enum CallKind {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct TranscriptQuery {
     /// Only entries with a higher `seq`.
     pub after: u64,
@@ -139,7 +139,7 @@ pub enum EntryKind {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct LogQuery {
     /// In bytes.
     pub offset: u64,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Asked, Diff, Excerpt, Listing, Markdown, NodeState, TaskCounts};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct BoardQuery {
     /// Only the tasks in this state.
     pub state: Option<TaskState>,

@@ -72,7 +72,7 @@ fn needs(sheet: &mut Sheet, overview: &Overview) {
     for need in others {
         let look = if need.kind == NeedKind::Failure { theme::FAILED } else { theme::ALERT };
         let first = sheet.rows.len();
-        sheet.hanging(vec![look.mark()], &need.text, PLAIN);
+        sheet.hanging(vec![look.mark()], &lanework_types::text::gist(&need.text), PLAIN);
         sheet.rows[first].link = match (need.kind, &need.task, need.node) {
             (NeedKind::Budget | NeedKind::Crashed | NeedKind::Answered, ..) => Some(Link::Resume),
             (_, Some(task), _) => Some(Link::task(task)),

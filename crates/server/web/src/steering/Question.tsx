@@ -29,7 +29,7 @@ function AnswerForm({ question }: { question: Asked }) {
 
   const send = (answer: string) => {
     perform(async () => {
-      await post("/api/runs/{run}/answers", run, { question: question.id, answer });
+      await post("/api/runs/{run}/answers", run, { question: question.id, answer, asked_at: question.asked_at });
       drafts.delete(draftKey);
       focusScreen();
       toast("The question is answered.");
