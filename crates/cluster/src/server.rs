@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use lanework_runtime::fleet::Cluster;
 use lanework_runtime::{Error, Surroundings};
+use temporalio_client::errors::ClientConnectError;
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::{Code, Request, Status};
 use temporalio_client::{Connection, ConnectionOptions, RetryOptions};
@@ -74,7 +75,14 @@ impl Server {
         };
         let connection = tokio::time::timeout(3 * QUICK, Connection::connect(options)).await;
         let connection = connection.map_err(|_| unreachable("it does not answer".into()))?;
-        let connection = connection.map_err(|cause| unreachable(root_cause(&cause)))?;
+        let connection = connection.map_err(|cause| {
+            unreachable(match &cause {
+                ClientConnectError::SystemInfoCallError(status) => {
+                    std::error::Error::source(status).map_or(status.message().into(), root_cause)
+                }
+                cause => root_cause(cause),
+            })
+        })?;
         let server = Server { connection, address, namespace, queue, identity };
         server.prove().await.map(|()| server)
     }

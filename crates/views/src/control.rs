@@ -64,7 +64,6 @@ pub async fn control(
         Control::Drain {} => return halt(Halt::Drain, "pauses once the work in hand is finished"),
         Control::Stop {} => return halt(Halt::Stop, "is stopping"),
         Control::Resume { max_cost_usd, max_time_s } => {
-            check_resumable(dir, *max_cost_usd)?;
             if *max_time_s == Some(0) {
                 return Err(Error::refused(
                     "`max_time_s` is 0",
@@ -72,6 +71,7 @@ pub async fn control(
                 ));
             }
             let cost = cap(*max_cost_usd)?;
+            check_resumable(dir, *max_cost_usd)?;
             let time = max_time_s.map(|seconds| format!("--max-time={seconds}"));
             ("resume", cost.into_iter().chain(time).collect(), "The run goes on.")
         }

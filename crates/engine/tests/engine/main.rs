@@ -5,6 +5,7 @@ mod build;
 mod checks;
 mod generate;
 mod native;
+mod posting;
 mod recovery;
 mod seeded;
 mod steps;

@@ -9,6 +9,7 @@ macro_rules! tests {
 
 mod clones;
 mod commits;
+mod exchange;
 mod kills;
 mod landing;
 mod lanes;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
     let modules = [
         ("clones", clones::TESTS, "true"),
         ("commits", commits::TESTS, "true"),
+        ("exchange", exchange::TESTS, "true"),
         ("kills", kills::TESTS, "true"),
         ("landing", landing::TESTS, "true"),
         ("lanes", lanes::TESTS, "true"),

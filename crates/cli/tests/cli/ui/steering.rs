@@ -70,7 +70,8 @@ fn a_spent_budget_is_raised() {
     let resume = |cap: f64| {
         ui.post(&format!("{run}/control"), json!({"action": "resume", "max_cost_usd": cap}))
     };
-    resume(-1.0).is(409).says("max-cost");
+    resume(-1.0).is(409).says("allows nothing");
+    ui.post(&format!("{run}/control"), json!({"action": "resume"})).is(409).says("a higher cap");
     resume(5.0).is(200);
     w.wait_for_status("the end", |status| status.state == "done");
     assert_eq!(ui.get(&run)["max_cost_usd"], 5.0);
