@@ -4,10 +4,11 @@ use std::time::Instant;
 
 use lanework_testkit::{Running, Temporal, World, wait_for};
 
-const TASKS: u32 = 32;
+const TASKS: u32 = 16;
 const LANES_EACH: u32 = 2;
 const WORKERS: u32 = 4;
-const CREW: &str = "worker() { sleep 8; build; }\nreviewer() { sleep 2; pass; }";
+/// All the machines share this one, so shorter waits would measure its cores.
+const CREW: &str = "worker() { sleep 24; build; }\nreviewer() { sleep 6; pass; }";
 
 fn main() {
     let speed_up = seconds_with(1) / seconds_with(WORKERS);
