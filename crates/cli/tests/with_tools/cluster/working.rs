@@ -13,6 +13,7 @@ tests! {
     activity_and_spend_flow_and_a_stop_keeps_the_edits,
     the_budget_ends_a_call_on_a_worker,
     no_key_leaves_its_machine,
+    team_and_plan_send_their_tasks_and_keep_their_other_steps,
 }
 
 fn agents_proofs_and_lane_gates_run_on_workers_and_landings_do_not(w: &mut World) {
@@ -161,4 +162,24 @@ fn no_key_leaves_its_machine(w: &mut World) {
         .shell("git --git-dir ../exchange.git cat-file --batch-all-objects --batch | tr -d '\\0'")
         .exits(0);
     sent.says("It is [redacted]").never_says("workers-key").never_says("temporals-key");
+}
+
+fn team_and_plan_send_their_tasks_and_keep_their_other_steps(w: &mut World) {
+    const SPEC: &str = "plans/feat-csv-session-spec.md";
+    let splitter = r#"splitter() { result "{\"tasks\": [$(proposed a)]}"; }"#;
+    let roles = format!("{}\n{splitter}", include_str!("../../plan_crew.sh"));
+    let temporal = board_with(w, 0, &roles, |w| {
+        w.project.write(".gitignore", "plans/\n");
+        w.spec(SPEC, &["FEAT-csv-01: Save it"]);
+    });
+    let _worker = ready(temporal.worker(w, "one", 1));
+    let flags = format!("--agent exec:stub --unattended {}", temporal.flags());
+    w.lanework("team").arg(SPEC).words(&flags).exits(0);
+    assert_eq!(w.landed_on("feat-csv"), ["FEAT-csv-01"]);
+    w.lanework("plan Cache --name cache --rounds 1 --implement").words(&flags).exits(0);
+    assert_eq!(w.landed(), ["a"]);
+    for task in ["FEAT-csv-01", "a"] {
+        assert_eq!([places(w, task, "worker"), places(w, task, "reviewer")], [["one"]; 2]);
+    }
+    assert_has(&w.out.read("places"), &["coordinator auditor", "coordinator splitter"]);
 }
