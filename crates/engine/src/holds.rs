@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use lanework_workflow::Casting;
+use serde::{Deserialize, Serialize};
 
 use crate::{Node, State};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Hold {
     /// Milliseconds since the Unix epoch, since a limit lifts whether or not the run is live.
     pub(crate) until_ms: i64,

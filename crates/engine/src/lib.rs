@@ -37,3 +37,10 @@ pub use sentinels::{SentinelAction, SentinelFact, Sentinels};
 pub use settle::{Journal, Settled, settle};
 pub use state::State;
 pub use steering::{Dismissal, Errand, Order};
+
+/// For a map whose keys JSON cannot have.
+type Pairs = serde_with::As<serde_with::Seq<(serde_with::Same, serde_with::Same)>>;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

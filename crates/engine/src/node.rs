@@ -30,7 +30,7 @@ impl fmt::Display for NodeId {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum NodeKind {
     Run,
     /// A run of the step with this id.
@@ -42,9 +42,12 @@ pub enum NodeKind {
     Duty(Duty),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "crate::is_default")])]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {
+    #[serde_with(skip_apply)]
     pub id: NodeId,
+    #[serde_with(skip_apply)]
     pub kind: NodeKind,
     pub parent: Option<NodeId>,
     /// The runtime id of a step; for a round, what it adds to the ids of its steps.
@@ -100,14 +103,14 @@ pub struct Node {
 }
 
 /// A failure that no policy may ignore, since finished work is held up behind it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Obstacle {
     Fault,
     Conflict,
 }
 
 /// A node's private copy, and the copies of its branches on their way back.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Sharing {
     /// Its own from the start of a fork, so that a fork that is lost is made again in the same place.
     pub(crate) slot: Option<u32>,
@@ -119,7 +122,7 @@ pub(crate) struct Sharing {
     pub(crate) conflicts: Vec<Conflict>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PrivateCopy {
     pub slot: u32,
     /// Where in the slot the work is done.
@@ -130,7 +133,7 @@ pub struct PrivateCopy {
     pub merges: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Asking {
     pub question: Question,
     pub since: Moment,
@@ -138,7 +141,8 @@ pub struct Asking {
 }
 
 /// How far a step's own work has come.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "crate::is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     pub flight: Option<Box<Flight>>,
     /// The latest attempt.
@@ -177,7 +181,7 @@ pub struct Work {
     pub(crate) fault: Option<Failure>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Rig {
     #[default]
     Pending,
@@ -190,7 +194,7 @@ pub(crate) enum Rig {
     Broken,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Delivery {
     #[default]
     Pending,
@@ -199,7 +203,7 @@ pub(crate) enum Delivery {
     Done,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Flight {
     pub action: Action,
     pub since: Moment,
@@ -212,7 +216,8 @@ pub struct Flight {
 }
 
 /// One try at a step: its rig if that is due, its prompt, and any extensions.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "crate::is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub started: Moment,
     /// What its finished calls cost.
@@ -247,7 +252,7 @@ pub struct Attempt {
     pub(crate) held_ms: u64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Latest {
     Answered,
     /// It answered, but without a result that meets the schema.

@@ -43,7 +43,7 @@ pub enum SentinelFact {
 }
 
 /// A step's sentinels, together.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sentinels {
     /// The model and the estimate of each call that is under way, by sentinel.
     pub calls: BTreeMap<String, (String, Spend)>,
@@ -52,7 +52,7 @@ pub struct Sentinels {
     pub(crate) overruled: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Stage {
     #[default]
     Unloaded,
@@ -61,7 +61,7 @@ pub(crate) enum Stage {
     Drained,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Objection {
     pub(crate) sentinel: String,
     pub(crate) words: String,

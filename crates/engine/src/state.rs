@@ -3,6 +3,8 @@ use std::sync::Arc;
 
 use lanework_types::{Spend, Usd};
 use lanework_workflow::{Step, StepKind, Workflow};
+use serde::{Deserialize, Serialize};
+use serde_with::rust::double_option;
 
 use crate::holds::Hold;
 use crate::steering::Steering;
@@ -12,7 +14,9 @@ use crate::{
 };
 
 /// Everything that is known about a run: the fold of its events.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// Its JSON is a cache for the build that wrote it, and no stored format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub(crate) workflow: Arc<Workflow>,
     /// For each step id, its position at each level of the workflow.
@@ -36,7 +40,9 @@ pub struct State {
     /// All that each `spec` step read.
     pub(crate) specs: Vec<(NodeId, Arc<serde_json::Value>)>,
     /// The address of its pull request, once that has been seen to.
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "double_option")]
     pub(crate) proposed: Option<Option<String>>,
+    #[serde(with = "crate::Pairs")]
     pub(crate) unsettled: crate::Unsettled,
     pub(crate) settled_by_model: BTreeMap<String, Spend>,
     /// For each step id, what its latest successful attempt cost.

@@ -37,14 +37,14 @@ pub struct Errand {
 }
 
 /// Why a step is ending before its work has.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Dismissal {
     Skipped,
     PassedOver,
     ForceStopped(Option<String>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Steering {
     pub(crate) pace: Pace,
     pub(crate) unrigged: Option<String>,
@@ -54,7 +54,7 @@ pub(crate) struct Steering {
 }
 
 /// The part that ends with the session.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pace {
     pub(crate) stepwise: bool,
     pub(crate) held: bool,

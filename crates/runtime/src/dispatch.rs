@@ -380,6 +380,7 @@ impl Dispatcher<'_, '_> {
 
     fn commit(&mut self) -> Result<(), Error> {
         self.run.journal.commit()?;
+        self.run.journal.advance_bookmark(&self.run.launch, &self.run.state);
         self.grants.drain(..).for_each(|grant| grant.send(()).unwrap_or_default());
         self.observers.iter_mut().try_for_each(|observer| observer.publish(&self.run.state))
     }

@@ -191,7 +191,7 @@ impl Status {
     pub fn read(dir: &RunDir) -> Result<Status, Error> {
         // In this order, a run that ends in between is read as ended rather than as crashed.
         let live = dir.is_live();
-        let reader = Reader::folded(dir)?;
+        let reader = Reader::skimmed(dir)?;
         let launch = reader.launch()?.clone();
         Ok(Status::of(dir, &launch, &reader.into_answered()?, live))
     }

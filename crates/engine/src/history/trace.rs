@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use lanework_workflow::Workspace;
+use serde::{Deserialize, Serialize};
 
 use super::Side;
 use crate::decide::{keeps_history, shares_files};
 use crate::{Action, ActionOutcome, Checkpoint, CheckpointKind, Node, NodeId, State};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trace {
     /// The step that did it. For branches that share their files, the step that holds them.
     pub node: NodeId,
@@ -17,7 +18,7 @@ pub struct Trace {
     pub deed: Deed,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Deed {
     /// An attempt, where checkpoints are kept.
     Attempt { from: Checkpoint, to: Option<Checkpoint> },

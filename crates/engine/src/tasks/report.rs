@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// A builder's.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub status: Progress,
     pub summary: String,
@@ -17,7 +17,7 @@ pub struct Report {
     pub follow_ups: Option<Vec<FollowUp>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Progress {
     Complete,
@@ -26,13 +26,13 @@ pub enum Progress {
     Failed,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FollowUp {
     pub title: String,
     pub description: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Review {
     verdict: String,
     pub summary: String,

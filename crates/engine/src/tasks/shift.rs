@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{CiVerdict, Evidence, Piece, Stage, Task, Terms, Ticket, Tip};
 use crate::{Node, NodeId, NodeKind, State};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shift {
     pub terms: Arc<Terms>,
     /// Every ticket that is to be worked on or has been, in the order that they were found.
@@ -46,6 +46,7 @@ pub struct Shift {
     pub(crate) queue: Vec<NodeId>,
     /// By tree, command and stage. The reds are kept apart, because they are often forgotten.
     pub(crate) greens: BTreeSet<(String, String, Stage)>,
+    #[serde(with = "crate::Pairs")]
     pub(crate) reds: BTreeMap<(String, String, Stage), GateRecord>,
     /// How many of the first pushes are all settled.
     pub(crate) settled_pushes: usize,
@@ -104,7 +105,7 @@ pub enum ShiftMove {
 }
 
 /// What the gate says of the bare tip.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Health {
     #[default]
     Unknown,
@@ -114,7 +115,7 @@ pub enum Health {
     Red(Box<Evidence>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Batch {
     pub from: String,
     pub onto: Tip,
@@ -127,7 +128,7 @@ pub struct Batch {
     pub(crate) vouched: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pushed {
     pub commit: String,
     pub verdict: CiVerdict,
@@ -138,7 +139,7 @@ pub struct Pushed {
     pub(crate) polled_ms: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum GateRecord {
     Green,
     Red { times: u32, run: Evidence },

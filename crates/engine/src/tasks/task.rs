@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{Candidate, Evidence, Finding, JobEnd, Proof, Report, Return, Review, Tip};
 use crate::NodeId;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "crate::is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub id: String,
     pub phase: Phase,

@@ -187,6 +187,7 @@ impl World {
             !self.unsynced.is_empty() || folded == self.state,
             "the journal folds to another state"
         );
+        crate::check_json_of(&folded);
         self.unsynced.clear();
         (self.clock_ms, self.state) = (folded.now().clock_ms, folded);
         for node in self.state.flights().map(|(node, _)| node.id).collect::<Vec<_>>() {

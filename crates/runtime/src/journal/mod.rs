@@ -5,6 +5,7 @@
 //! SQLite takes damage in its log for a torn write and drops everything after it; the head file,
 //! which holds the number of the last synced record, exposes that.
 
+mod bookmark;
 mod inbox;
 mod lookup;
 mod reader;
@@ -67,6 +68,17 @@ pub(crate) struct Tip {
     checksum: i64,
     /// The letters up to this one were there before the writer was.
     old_letters: i64,
+    /// How many facts are past the bookmark that this process last read or wrote.
+    unmarked_facts: u64,
+}
+
+impl Tip {
+    /// Only a fact has a checksum.
+    fn pass(&mut self, seq: u64, checksum: Option<i64>) {
+        self.seq = seq;
+        self.checksum = checksum.unwrap_or(self.checksum);
+        self.unmarked_facts += u64::from(checksum.is_some());
+    }
 }
 
 fn checksum(previous: i64, seq: u64, at: Moment, body: &str) -> i64 {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use lanework_engine::{Halt, Moment, State, apply};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
 
+use super::bookmark::{self, Bookmark};
 use super::{
     APPLICATION_ID, Entry, FORMAT_VERSION, Letter, Record, Tip, checksum, failed, head_file, inbox,
 };
@@ -15,6 +16,7 @@ const FACTS: &str =
     "SELECT seq, wall_ms, clock_ms, body, checksum FROM facts WHERE seq > ?1 ORDER BY seq";
 const EVERYTHING: &str = "SELECT seq, wall_ms, clock_ms, body, checksum FROM facts WHERE seq > ?1
     UNION ALL SELECT seq, wall_ms, clock_ms, body, NULL FROM activity WHERE seq > ?1 ORDER BY seq";
+const CHECKSUM_AT: &str = "SELECT checksum FROM facts WHERE seq <= ?1 ORDER BY seq DESC LIMIT 1";
 
 /// Folds a journal, live or not, without changing it or holding up its writer.
 pub struct Reader {
@@ -80,6 +82,28 @@ impl Reader {
         let mut reader = Reader::open(dir)?;
         reader.read(FACTS, |_, _| Ok(ControlFlow::Continue(())))?;
         Ok(reader)
+    }
+
+    /// The same fold, in a time that grows with the run's steps and not with its records. It takes
+    /// the facts before the bookmark on trust, so it is for looking and not for going on.
+    pub(crate) fn skimmed(dir: &RunDir) -> Result<Reader, Error> {
+        let mut reader = Reader::open(dir)?;
+        if let Some(mark) = Bookmark::load(&reader.path).filter(|mark| reader.bears_out(mark)) {
+            reader.tip = Tip { seq: mark.seq, checksum: mark.checksum, ..Tip::default() };
+            (reader.launch, reader.state) =
+                (Some(mark.launch.into_owned()), mark.state.into_owned());
+        }
+        reader.read(FACTS, |_, _| Ok(ControlFlow::Continue(())))?;
+        if let Some(launch) = reader.launch.as_ref().filter(|_| !dir.is_live()) {
+            bookmark::advance(&reader.path, &mut reader.tip, launch, &reader.state, true);
+        }
+        Ok(reader)
+    }
+
+    fn bears_out(&self, mark: &Bookmark) -> bool {
+        let stored =
+            self.connection.query_row(CHECKSUM_AT, [mark.seq.cast_signed()], |row| row.get(0));
+        stored.ok() == Some(mark.checksum)
     }
 
     /// Shows `visit` each record not yet read, activity included, with the state just after it.
@@ -154,7 +178,7 @@ impl Reader {
             if stored.is_some_and(|stored| stored != checksum(self.tip.checksum, seq, at, body)) {
                 return Err(damaged("was changed, or the one before it is missing".into()));
             }
-            self.tip = Tip { seq, checksum: stored.unwrap_or(self.tip.checksum), ..self.tip };
+            self.tip.pass(seq, stored);
             let entry = match serde_json::from_str(body) {
                 Ok(entry) => entry,
                 // Nothing depends on activity, so a bad line of it costs only itself.

@@ -3,15 +3,15 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use lanework_engine::{Event, Moment};
+use lanework_engine::{Event, Moment, State};
 use rusqlite::{Connection, TransactionBehavior, params};
 use rustix::process::{Signal, getpid, kill_process};
 
 use super::{
-    APPLICATION_ID, Entry, FORMAT_VERSION, Letter, Record, SCHEMA, Tip, checksum, failed,
+    APPLICATION_ID, Entry, FORMAT_VERSION, Letter, Record, SCHEMA, Tip, bookmark, checksum, failed,
     head_file, inbox,
 };
-use crate::{Error, RunDir, Surroundings, files};
+use crate::{Error, Launch, RunDir, Surroundings, files};
 
 /// Disk space that is given back when the disk fills, so that paid work can still be recorded.
 const RESERVE_BYTES: usize = 512 * 1024;
@@ -42,7 +42,7 @@ impl Writer {
     /// Starts an empty journal, over whatever an unfinished creation left.
     pub(crate) fn create(dir: &RunDir, around: &Surroundings) -> Result<Writer, Error> {
         let path = dir.journal();
-        for extension in ["head", "db-wal", "db-shm", "db"] {
+        for extension in ["bookmark", "head", "db-wal", "db-shm", "db"] {
             files::remove(&path.with_extension(extension))?;
         }
         let writer = Writer::open(dir, Tip::default(), around)?;
@@ -102,7 +102,7 @@ impl Writer {
         let seq = self.tip.seq + 1;
         let is_fact = !matches!(entry, Entry::Activity { .. });
         let checksum = is_fact.then(|| checksum(self.tip.checksum, seq, at, &body));
-        self.tip = Tip { seq, checksum: checksum.unwrap_or(self.tip.checksum), ..self.tip };
+        self.tip.pass(seq, checksum);
         self.is_urgent |= is_fact
             && !matches!(
                 entry,
@@ -148,6 +148,11 @@ impl Writer {
         }
         self.crash_point(last_fact.is_some());
         Ok(())
+    }
+
+    /// For just after a [`commit`](Self::commit), with the fold of all that has been written.
+    pub(crate) fn advance_bookmark(&mut self, launch: &Launch, state: &State) {
+        bookmark::advance(&self.path, &mut self.tip, launch, state, state.ending().is_some());
     }
 
     fn insert_pending(&mut self) -> rusqlite::Result<()> {

@@ -154,6 +154,7 @@ impl World {
 
     /// As after a crash: only the journal's JSON, the files and each call's own record are left.
     fn take_over(&mut self) {
+        crate::check_json_of(&self.stored.0);
         self.journal.truncate(self.stored.2);
         (self.state, self.books) = (self.stored.0.clone(), self.stored.1.clone());
         self.clock_ms = self.state.now().clock_ms;

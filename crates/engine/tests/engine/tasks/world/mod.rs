@@ -130,6 +130,7 @@ impl World {
     /// Only the journal's JSON is left, and whatever the actions in flight had done.
     fn take_over(&mut self) {
         self.unsynced.clear();
+        crate::check_json_of(&self.stored);
         self.state = self.stored.clone();
         self.running.clear();
         for node in self.state.flights().map(|(node, _)| node.id).collect::<Vec<_>>() {
