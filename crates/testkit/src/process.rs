@@ -126,6 +126,13 @@ impl Running {
         assert!(output.code == code, "expected exit {code} from {output}");
         output
     }
+
+    /// For benchmarks: it waits however long that takes, and returns the moment that it ends.
+    #[track_caller]
+    pub fn exits_unhurried(mut self, code: i32) -> Output {
+        self.child.wait().unwrap();
+        self.exits(code)
+    }
 }
 
 impl Drop for Running {

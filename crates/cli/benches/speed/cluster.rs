@@ -1,8 +1,8 @@
 //! How a board of waiting agents speeds up with workers, and how soon a killed worker's task goes on.
 
-use std::time::Instant;
-
 use lanework_testkit::{Running, Temporal, World, wait_for};
+
+use crate::measure::{Pair, left_out, project, seconds, seconds_of};
 
 const TASKS: u32 = 16;
 const LANES_EACH: u32 = 2;
@@ -10,17 +10,18 @@ const WORKERS: u32 = 4;
 /// All the machines share this one, so shorter waits would measure its cores.
 const CREW: &str = "worker() { sleep 24; build; }\nreviewer() { sleep 6; pass; }";
 
-fn main() {
-    let speed_up = seconds_with(1) / seconds_with(WORKERS);
-    println!("{speed_up:6.2}  {WORKERS} workers' speed / one's (target: at least 3.2)");
-    println!(
-        "{:6.2}  from a worker's death until another has its task / a minute (target: at most 1)",
-        take_over() / 60.0
-    );
+pub fn measure() {
+    if !cfg!(feature = "cluster") {
+        return left_out("it needs `--features cluster`, and Temporal, which tools/test fetches");
+    }
+    Pair(seconds_with(WORKERS), seconds_with(1))
+        .report(&format!("a board on {WORKERS} workers / on one"), Some(0.31));
+    Pair(take_over(), 60.0)
+        .report("from a worker's death until another has its task / a minute", Some(1.0));
 }
 
 fn cluster(tasks: u32, crew: &str) -> (World, Temporal) {
-    let w = World::new(env!("CARGO_BIN_EXE_lanework"));
+    let w = project(0);
     w.board(tasks);
     w.crew(crew);
     w.commit_all();
@@ -37,13 +38,8 @@ fn worker(w: &World, temporal: &Temporal, number: u32) -> Running {
 fn seconds_with(workers: u32) -> f64 {
     let (w, temporal) = cluster(TASKS, CREW);
     let _workers = Vec::from_iter((0..workers).map(|number| worker(&w, &temporal, number)));
-    let start = Instant::now();
-    let mut run = w.work(&format!("--lanes {} {}", workers * LANES_EACH, temporal.flags())).spawn();
-    while !run.has_ended() {
-        std::thread::sleep(std::time::Duration::from_millis(50));
-    }
-    let seconds = start.elapsed().as_secs_f64();
-    run.exits(0);
+    let seconds =
+        seconds(w.work(&format!("--lanes {} {}", workers * LANES_EACH, temporal.flags())));
     assert_eq!(w.landed().len(), TASKS as usize);
     seconds
 }
@@ -55,7 +51,5 @@ fn take_over() -> f64 {
     w.wait_for_hang();
     let _heir = worker(&w, &temporal, 1);
     drop(doomed);
-    let start = Instant::now();
-    w.wait_for_hang();
-    start.elapsed().as_secs_f64()
+    seconds_of(|| w.wait_for_hang())
 }
