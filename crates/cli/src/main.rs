@@ -107,6 +107,7 @@ async fn carry_out(invocation: Invocation) -> Result<Exit, Error> {
         Command::Test(args) => commands::test::test(around, args).await,
         Command::Pack(args) => commands::pack::pack(around, args).await,
         Command::Init(args) => commands::init::init(around, args),
+        Command::Completions(args) => commands::completions::completions(around, &args),
         Command::Schema => Ok(commands::init::schema()),
         Command::Doctor(args) => Ok(commands::doctor::doctor(around, &args).await),
     }

@@ -1,6 +1,7 @@
 pub mod attach;
 pub mod bundled;
 pub mod check;
+pub mod completions;
 pub mod diff;
 pub mod doctor;
 pub mod drive;
