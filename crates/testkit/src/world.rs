@@ -27,12 +27,23 @@ pub struct World {
 
 impl World {
     pub fn new(binary: impl AsRef<Path>) -> World {
-        let scratch = TempDir::with_prefix("lanework-").unwrap();
+        World::within(TempDir::with_prefix("lanework-").unwrap(), binary.as_ref())
+    }
+
+    /// One in `/tmp/NAME`, for files that hold absolute paths. Only one may have a name at a time.
+    pub fn named(binary: impl AsRef<Path>, name: &str) -> World {
+        // A test that was killed leaves its world behind.
+        let _ = fs::remove_dir_all(Path::new("/tmp").join(name));
+        let scratch = tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in("/tmp");
+        World::within(scratch.unwrap(), binary.as_ref())
+    }
+
+    fn within(scratch: TempDir, binary: &Path) -> World {
         let root = Folder(scratch.path().canonicalize().unwrap());
         for name in ["home", "tmp", "bin", "out", "calls"] {
             fs::create_dir(root.path(name)).unwrap();
         }
-        symlink(binary.as_ref().canonicalize().unwrap(), root.path("bin/lanework")).unwrap();
+        symlink(binary.canonicalize().unwrap(), root.path("bin/lanework")).unwrap();
         symlink(find_program("git").expect("git is not installed"), root.path("bin/git")).unwrap();
         root.write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
         root.write("project/data/brief.md", "Plan a small library.\n");

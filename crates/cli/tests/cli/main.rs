@@ -1,10 +1,12 @@
 //! The binary from the outside, with only `sh` and `git`.
 
+mod bookmark;
 mod budgets;
 mod bundles;
 mod cases;
 mod cautions;
 mod checkpoints;
+mod completions;
 mod damage;
 mod example;
 mod executions;
@@ -26,6 +28,7 @@ mod rigs;
 mod settings;
 mod socket;
 mod steps;
+mod stored;
 mod team;
 mod ui;
 mod views;
