@@ -1,4 +1,5 @@
-//! The workflows and examples that are embedded in the binary.
+//! The workflows and examples that are embedded in the binary. `embedded/` holds links to them,
+//! because a packaged crate has nothing outside its own folder.
 
 use std::fs;
 use std::io::{self, Write};
@@ -29,49 +30,49 @@ pub static STARTER: Bundle = Bundle {
     name: "starter",
     about: "Make a change, and keep at it until a command agrees",
     usage: Usage::OnAProject("--set goal='WHAT YOU WANT' --set check='make test'"),
-    folder: include_dir!("$CARGO_MANIFEST_DIR/../../workflows/starter"),
+    folder: include_dir!("$CARGO_MANIFEST_DIR/embedded/workflows/starter"),
 };
 
 pub static PLAN: Bundle = Bundle {
     name: "plan",
     about: "The workflow behind `lanework plan`, with its prompts",
     usage: Usage::OnAProject("--set task='WHAT TO PLAN'"),
-    folder: include_dir!("$CARGO_MANIFEST_DIR/../../workflows/plan"),
+    folder: include_dir!("$CARGO_MANIFEST_DIR/embedded/workflows/plan"),
 };
 
 pub static WORK: Bundle = Bundle {
     name: "work",
     about: "The workflow behind `lanework work`, with its prompts",
     usage: Usage::OnAProject("--dry-run"),
-    folder: include_dir!("$CARGO_MANIFEST_DIR/../../workflows/work"),
+    folder: include_dir!("$CARGO_MANIFEST_DIR/embedded/workflows/work"),
 };
 
 pub static TEAM: Bundle = Bundle {
     name: "team",
     about: "The workflows behind `lanework team`, with their prompts",
     usage: Usage::OnAProject("--set spec=plans/SPEC.md"),
-    folder: include_dir!("$CARGO_MANIFEST_DIR/../../workflows/team"),
+    folder: include_dir!("$CARGO_MANIFEST_DIR/embedded/workflows/team"),
 };
 
 static AUDIT_AND_FIX: Bundle = Bundle {
     name: "audit-and-fix",
     about: "An example with a forEach, a loop that ends on a test, and a question",
     usage: Usage::InItsFolder("--rehearse rehearsal.yaml"),
-    folder: include_dir!("$CARGO_MANIFEST_DIR/../../examples/audit-and-fix"),
+    folder: include_dir!("$CARGO_MANIFEST_DIR/embedded/examples/audit-and-fix"),
 };
 
 static PLAN_REVIEW_UPDATE: Bundle = Bundle {
     name: "plan-review-update",
     about: "An example hank: a plan, and three blind reviews of it",
     usage: Usage::InItsFolder("data --rehearse rehearsal.yaml"),
-    folder: include_dir!("$CARGO_MANIFEST_DIR/../../examples/plan-review-update"),
+    folder: include_dir!("$CARGO_MANIFEST_DIR/embedded/examples/plan-review-update"),
 };
 
 static BOARD: Bundle = Bundle {
     name: "board",
     about: "An example project with a board, for `lanework work`",
     usage: Usage::ByScript("rehearse.sh"),
-    folder: include_dir!("$CARGO_MANIFEST_DIR/../../examples/board"),
+    folder: include_dir!("$CARGO_MANIFEST_DIR/embedded/examples/board"),
 };
 
 pub static ALL: [&Bundle; 7] =

@@ -16,7 +16,7 @@ pub use self::change::{MAX_DIFF_CHARS, Subject};
 pub use self::verdict::{PanelFinding, Panelist, Reviewed, Verdict};
 use crate::{Error, Flags, Opened, Placement, Request, Runner, Surroundings, files, home};
 
-const PROMPT: &str = include_str!("../../../../workflows/review/review.md");
+const PROMPT: &str = include_str!("../../embedded/review.md");
 const FOLDER: &str = "reviews";
 const WORKFLOW: &str = "panel.json";
 

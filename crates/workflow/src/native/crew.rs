@@ -120,12 +120,12 @@ impl File<'_, '_> {
 fn built_in_prompt(role: Crew) -> &'static str {
     match role {
         Crew::Worker | Crew::Senior | Crew::Escalation => {
-            include_str!("../../../../workflows/work/prompts/build.md")
+            include_str!("../../embedded/prompts/build.md")
         }
         Crew::Reviewer | Crew::Security => {
-            include_str!("../../../../workflows/work/prompts/review.md")
+            include_str!("../../embedded/prompts/review.md")
         }
-        Crew::Scout => include_str!("../../../../workflows/work/prompts/scout.md"),
+        Crew::Scout => include_str!("../../embedded/prompts/scout.md"),
     }
 }
 
