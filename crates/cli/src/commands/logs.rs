@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use lanework_engine::State;
 use lanework_runtime::{Entry, Error, Reader, Record, Surroundings};
 use lanework_types::text;
-use lanework_views::narration::{Line, narrate};
+use lanework_views::narration::{Line, is_within, narrate};
 use serde_json::json;
 
 use crate::Exit;
@@ -53,18 +53,14 @@ pub async fn logs(around: &Surroundings, args: &LogsArgs) -> Result<Exit, Error>
     match args.step.as_ref().filter(|_| !shown) {
         Some(step) => Err(Error::refused(
             format!("no step `{step}` has run"),
-            "`lanework status` lists the steps",
+            "`lanework status` lists the steps and the tasks",
         )),
         None => Ok(Exit::Done),
     }
 }
 
 fn is_wanted(args: &LogsArgs, line: &Line, state: &State) -> bool {
-    args.step.as_deref().is_none_or(|wanted| {
-        state
-            .lineage(state.node(line.node))
-            .any(|node| node.step_id().is_some_and(|id| id == wanted || node.label == wanted))
-    })
+    args.step.as_deref().is_none_or(|wanted| is_within(state, line.node, wanted))
 }
 
 fn as_json(record: &Record, line: &Line, state: &State, rehearsed: bool) -> String {

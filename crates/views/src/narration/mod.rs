@@ -71,6 +71,16 @@ impl Line {
     }
 }
 
+/// Whether `id` names `node`, by its runtime id or its plain one.
+pub(crate) fn is_called(node: &Node, id: &str) -> bool {
+    node.label == id || node.step_id() == Some(id)
+}
+
+/// Whether `node` is part of the step or the task that `id` names.
+pub fn is_within(state: &State, node: NodeId, id: &str) -> bool {
+    state.lineage(state.node(node)).any(|it| is_called(it, id))
+}
+
 /// What to call the step or the task that `node` is part of. A task's agent goes by its role.
 pub fn name(state: &State, node: &Node) -> String {
     let name = match (state.task(node), state.crew(node)) {

@@ -1,6 +1,5 @@
 //! The journal in words, a page at a time.
 
-use lanework_engine::Node;
 use lanework_runtime::Error;
 
 use super::index::{MAX_LINE_CHARS, Told};
@@ -10,14 +9,10 @@ use crate::{EventPage, EventQuery, Narrated, narration};
 impl RunView {
     pub fn events(&self, query: &EventQuery) -> Result<EventPage, Error> {
         let (state, lines, limit) = (self.state(), &self.index.lines, page_size(query.limit));
-        let is_in = |told: &Told, id: &str| {
-            let is_it = |node: &Node| node.label == id || node.step_id() == Some(id);
-            state.lineage(state.node(told.node)).any(is_it)
-        };
         let later = lines[lines.partition_point(|told| told.seq <= query.after)..].iter();
         let mut fitting = later.filter(|told| {
             query.weight.is_none_or(|least| told.weight >= least)
-                && query.step.as_ref().is_none_or(|id| is_in(told, id))
+                && query.step.as_ref().is_none_or(|id| narration::is_within(state, told.node, id))
         });
         let (page, more) = if query.newest {
             (Vec::from_iter(fitting.rev().take(limit)).into_iter().rev().collect(), false)

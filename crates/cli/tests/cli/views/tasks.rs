@@ -42,6 +42,7 @@ fn a_task_has_each_round_with_its_proof_gates_findings_and_edits() {
     assert_has(&prompt.text, &["Flaw"]);
     assert_eq!(each(view.spend().parts, "label"), json!(["Job 1"]));
     assert!(view.task(&around(&w), "TASK-9").unwrap().is_none());
+    w.lanework("logs --step TASK-1").exits(0).says("Flaw").never_says("composing a batch");
 }
 
 #[test]
