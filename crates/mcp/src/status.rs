@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use lanework_runtime::{Card, Error, RunDir, RunState, StepState, Surroundings, TaskState};
+use lanework_runtime::{
+    Card, Error, OpenQuestion, RunDir, RunState, StepState, Surroundings, TaskState,
+};
 use lanework_views::{Overview, RunQuery, RunView};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -82,12 +84,26 @@ fn list(home: &lanework_runtime::Home, cwd: &Path) -> Result<Value, Error> {
 fn question(view: &RunView, id: &str) -> Result<Value, Error> {
     let status = view.status();
     match status.questions.iter().find(|question| question.id == id) {
-        Some(question) => Ok(json!({ "run": status.run, "questions": [question] })),
+        Some(question) => {
+            let questions = timed(view, std::slice::from_ref(question));
+            Ok(json!({ "run": status.run, "questions": questions }))
+        }
         None => Err(Error::refused(
             format!("there is no open question `{id}`"),
             "leave out `question` to see those that are open",
         )),
     }
+}
+
+/// `questions`, each with the `asked_at` that an answer can be held to.
+fn timed(view: &RunView, questions: &[OpenQuestion]) -> Vec<Value> {
+    let times = view.asking_times();
+    let with_time = |question: &OpenQuestion| {
+        let mut fields = json!(question);
+        fields["asked_at"] = json!(times.get(question.id.as_str()));
+        fields
+    };
+    questions.iter().map(with_time).collect()
 }
 
 /// Each list has what matters most first, since a long one is cut.
@@ -129,7 +145,7 @@ fn account(view: &RunView) -> Value {
         "reason": status.reason,
         "rehearsed": status.rehearsed,
         "forked_from": status.forked_from,
-        "questions": status.questions,
+        "questions": timed(view, &status.questions),
         "needs": Value::from_iter(overview.needs.items.iter().map(|need| need.text.as_str())),
         "running": Value::from_iter(running),
         "message": status.message,

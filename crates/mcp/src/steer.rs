@@ -28,6 +28,9 @@ pub struct Answer {
     question: String,
     /// The choice that the user made, or their own words if the question has no choices.
     answer: String,
+    /// The question's `asked_at`, from `status`. Give it, so that the answer cannot close a later
+    /// question of the same id, which the user has not seen.
+    asked_at: Option<i64>,
 }
 
 /// [`Control`] as one flat object, since model APIs refuse a union at the top of a schema.
@@ -62,8 +65,13 @@ enum Action {
 pub async fn answer(around: &Surroundings, given: Answer) -> Result<Value, Error> {
     let (card, dir) = status::find(around, Some(&given.run), None)?;
     let post = move || {
+        let mut view = RunView::open(&dir)?;
+        if let Some(at) = given.asked_at {
+            view.check_not_asked_anew(&given.question, at)?;
+        }
         let recorded = lanework_runtime::answer(&dir, &given.question, &given.answer)?;
-        let next = status::next(&RunView::open(&dir)?.overview());
+        view.refresh()?;
+        let next = status::next(&view.overview());
         Ok(json!({ "run": card.id, "question": given.question, "answer": recorded, "next": next }))
     };
     status::aside(post).await

@@ -151,14 +151,10 @@ async fn answer(
 ) -> Result<Answered, Problem> {
     blocking(move || {
         let run = subject.run()?;
-        let (dir, open) = (&run.dir, run.look(|view| Ok(view.overview().questions.items))?);
-        if open.iter().any(|it| it.id == question && asked_at.is_some_and(|at| at != it.asked_at)) {
-            let error = format!("`{question}` has been asked anew since");
-            return Err(Problem::new(
-                StatusCode::CONFLICT,
-                error,
-                "read it again, and answer that",
-            ));
+        let dir = &run.dir;
+        if let Some(at) = asked_at {
+            let checked = run.look(|view| Ok(view.check_not_asked_anew(&question, at)))?;
+            checked.map_err(Problem::conflict)?;
         }
         let answer =
             lanework_runtime::answer(dir, &question, &answer).map_err(Problem::conflict)?;

@@ -7,6 +7,7 @@ mod index;
 mod logs;
 mod nodes;
 mod plans;
+mod questions;
 mod spend;
 mod step;
 mod task;

@@ -59,8 +59,12 @@ fn a_run_is_stopped_resumed_with_a_new_cap_and_forked() {
 fn an_answer_to_a_run_that_has_exited_says_how_to_go_on() {
     let (w, mut client) = connected("steps: [{ id: why, ask: Why? }]", "");
     w.start("").exits(3);
-    let answer = json!({"run": w.status().run, "question": "why", "answer": "--because"});
-    let answered = client.call("answer", answer);
+    let asked_at = client.call("status", json!({}))["questions"][0]["asked_at"].as_i64().unwrap();
+    let run = w.status().run;
+    let answer =
+        |at: i64| json!({"run": run, "question": "why", "answer": "--because", "asked_at": at});
+    assert_has(&client.refused("answer", answer(asked_at - 1)), &["`why` has been asked anew"]);
+    let answered = client.call("answer", answer(asked_at));
     assert_eq!(answered["answer"], "--because");
     assert_has(answered["next"].as_str().unwrap(), &["`resume`"]);
 }
