@@ -89,6 +89,9 @@ impl Notice {
         let (id, quoted) = (field(&node.label), sentence(&asked.text));
         let (kind, mut news) = match is_parked {
             true => (Kind::Parked, format!("needs you: {}", sentence(asked.text.lines().next()?))),
+            false if quoted.starts_with(&format!("{id} (")) => {
+                (Kind::Question, format!("has a question: {quoted}"))
+            }
             false => (Kind::Question, format!("has a question, {id}: {quoted}")),
         };
         if !asked.choices.is_empty() {

@@ -80,3 +80,14 @@ fn a_live_board_shows_lanes_and_the_timeline_keeps_them() {
     assert!(rows.iter().all(|row| row.spans.is_sorted_by(|a, b| a.end <= b.start)));
     assert_eq!(each(timeline.marks.items, "kind"), json!(["landed", "landed", "landed"]));
 }
+
+#[test]
+fn a_tasks_question_names_it_once_on_the_timeline_and_in_a_notice() {
+    let roles = r#"worker() {
+        result '{"status": "blocked", "summary": "Which unit?", "check": null, "tests": []}'; }"#;
+    let w = board(1, roles, |_| ());
+    w.work("--notify").arg(r#"echo "$LANEWORK_NOTICE_TEXT" > "$OUT/told""#).exits(3);
+    let marks = view(&w).timeline(&TimelineQuery::default()).marks.items;
+    assert!(marks[0].label.starts_with("TASK-1 (Job 1) is blocked"), "{}", marks[0].label);
+    assert_has(&w.out.read("told"), &["has a question: TASK-1 (Job 1) is blocked"]);
+}

@@ -211,7 +211,12 @@ fn mark(event: &Event, state: &State) -> Option<(MarkKind, NodeId, String)> {
             about(MarkKind::Parked, node, "was parked")
         }
         Event::Asked { node, question } => {
-            about(MarkKind::Asked, node, &format!("asks: {}", text::head(&question.text, 200)))
+            let name = narration::name(state, state.node(*node));
+            let asked = text::head(&question.text, 200);
+            // A task's question begins with its id and its title.
+            let is_named = asked.starts_with(&format!("{name} ("));
+            let label = if is_named { asked.to_owned() } else { format!("{name} asks: {asked}") };
+            Some((MarkKind::Asked, *node, label))
         }
         Event::Answered { node, answer, .. } => {
             about(MarkKind::Answered, node, &format!("was answered: {}", text::head(answer, 200)))
