@@ -89,8 +89,9 @@ pub(super) fn attend(
     around: &Surroundings,
     steer: &SteerArgs,
     runner: &mut Runner,
-    briefing: Briefing,
+    mut briefing: Briefing,
 ) -> Progress {
+    briefing.notes.extend(super::unused::by_the_workflow(runner));
     runner.show_sentinels(lanework_hankweave::for_sentinels);
     let asks = can_ask(around, steer) && !runner.launch().flags.unattended;
     if asks {

@@ -6,7 +6,7 @@ use lanework_runtime::{Error, Surroundings};
 use super::drive::drive;
 use super::rollback::point;
 use crate::args::{RunArg, SetArg, SteerArgs};
-use crate::{Exit, background};
+use crate::{Exit, background, show};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("point").required(true)))]
@@ -32,6 +32,9 @@ pub async fn fork(around: &Surroundings, args: ForkArgs) -> Result<Exit, Error> 
     super::source::to_resume(around, &card.workflow)?;
     if args.steer.detach {
         return background::detach(around).await;
+    }
+    if args.steer.on_stale().is_some() {
+        show::note("--keep-stale has no effect: a fork keeps the steps that it inherits");
     }
     let mut flags = args.steer.flags(&around.cwd);
     flags.overrides.inputs.extend(args.inputs.set);

@@ -1,6 +1,6 @@
 //! `lint`: Loop v3's rules for its files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use lanework_boards::lint::{self, Finding, Level};
@@ -37,6 +37,11 @@ enum Kind {
 }
 
 pub fn lint(around: &Surroundings, args: &LintArgs) -> Exit {
+    let reads_only_files =
+        matches!(args.kind, Kind::Charter { .. } | Kind::Loopmd { offline: true, .. });
+    if reads_only_files && args.repo.as_path() != Path::new(".") {
+        show::note("--repo has no effect: this lint reads neither the board nor GitHub");
+    }
     let at_repo = Surroundings { cwd: around.cwd.join(&args.repo), ..around.clone() };
     let findings: Vec<Finding> = match &args.kind {
         Kind::Loopmd { files, offline } => {

@@ -25,5 +25,6 @@ pub mod steer;
 pub mod team;
 pub mod test;
 pub mod ui;
+mod unused;
 pub mod work;
 pub mod worker;

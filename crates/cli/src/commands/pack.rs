@@ -65,6 +65,9 @@ pub async fn pack(around: &Surroundings, args: PackArgs) -> Result<Exit, Error> 
     let about =
         format!("{files}, {} bytes\nbundleHash: {}", show::count(contents.bytes), lock.bundle_hash);
     if args.check {
+        if args.output.is_some() {
+            show::note("--output has no effect: --check writes nothing");
+        }
         let listed: String = lock.paths().map(|path| format!("  {}\n", show::safe(path))).collect();
         show::out(&format!("{listed}Ready to pack: {about}\n"));
         return Ok(Exit::Done);

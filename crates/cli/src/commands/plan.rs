@@ -3,9 +3,9 @@
 use clap::Args;
 use lanework_runtime::{Error, Surroundings};
 
-use super::{bundled, run};
-use crate::Exit;
+use super::{bundled, run, unused};
 use crate::args::{BundledArgs, hide_hank_flags};
+use crate::{Exit, show};
 
 /// Leaves room for the widest characters in a file name's 255 bytes.
 const MAX_NAME_CHARS: usize = 60;
@@ -44,6 +44,11 @@ pub async fn plan(around: &Surroundings, args: PlanArgs) -> Result<Exit, Error> 
         ("implement", args.implement.then(|| true.to_string())),
     ];
     let mut request = args.common.request(around, &bundled::PLAN, inputs)?;
+    if !args.implement
+        && let Some(note) = unused::by_a_plan_alone(&request.flags.overrides.tasks)
+    {
+        show::note(&note);
+    }
     request.flags.unattended |= args.implement;
     request.flags.overrides.role_models.extend(args.arbiter.map(|model| ("arbiter".into(), model)));
     run::start(around, request, &args.common.steer, &args.common.dry, run::GoAhead::Ask).await

@@ -1,4 +1,4 @@
-//! `check` speaks up about what would otherwise fail late, leak or do nothing.
+//! `check` and `run` speak up about what would otherwise fail late, leak or do nothing.
 
 use lanework_testkit::{Output, World};
 
@@ -36,4 +36,20 @@ fn keys_in_the_file_and_servers_that_do_nothing_are_named() {
         .never_says("C_KEY looks")
         .never_says("MODE")
         .never_says("abc-12345");
+}
+
+#[test]
+fn a_run_names_the_flags_that_its_workflow_has_no_use_for() {
+    let w = crate::world_of(&["a"], "");
+    w.lanework("run hank.json data --agent exec:stub --copy --set a=b")
+        .words("-o out --overwrite-output --ignore-rig-failures")
+        .exits(0)
+        .says("--set has no effect: a hank has no inputs")
+        .says("--output has no effect")
+        .says("--overwrite-output has no effect")
+        .says("--ignore-rig-failures has no effect")
+        .never_says("--copy has no effect");
+    w.workflow("steps: [{ id: a, value: '1' }]");
+    w.start("--copy").exits(0).says("--copy has no effect");
+    w.start("--input text").exits(0).never_says("--copy has no effect");
 }

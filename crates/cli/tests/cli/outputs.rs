@@ -36,7 +36,7 @@ fn an_existing_file_is_kept_unless_it_may_be_overwritten() {
             json!({}),
         )]);
         w.stub(r#"printf %s "$step" > report.md"#);
-        w.run("--output results").words(flags).exits(0);
+        w.run("--output results").words(flags).exits(0).never_says("has no effect");
         let files = w.project.sub("results").files();
         let found = files.iter().map(|(name, text)| (&name[..9], &**text));
         assert_eq!(Vec::from_iter(found), expected);

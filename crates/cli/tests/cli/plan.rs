@@ -82,7 +82,10 @@ fn a_clean_round_asks_nothing_and_edits_nothing_even_with_cosmetic_points() {
         r#"arbiter() { result '{"verdict": "NO SUBSTANTIVE ISSUES",
             "issues": [{"severity": "minor", "substantive": false, "text": "A typo"}]}'; }"#,
     );
-    plan(&w, "--rounds 1").exits(0).says("The plan is clean: round 1");
+    plan(&w, "--rounds 1 --gate true --pr")
+        .exits(0)
+        .says("The plan is clean: round 1")
+        .says("without --implement, a plan has no use for --gate, --pr");
     assert_eq!(w.project.read(PLAN), "By planner#0\n");
     assert_has(&w.project.read(REVIEW), &["A typo"]);
 }

@@ -110,7 +110,10 @@ fn an_output_that_ends_in_a_slash_is_a_folder() {
 fn a_check_lists_the_files_and_writes_none() {
     let w = with_a_kit();
     let before = w.project.files();
-    w.lanework("pack --check").exits(0).says("  hank.json\n  kit/a.txt\nReady to pack: 2 files");
+    w.lanework("pack --check -o kit.hank")
+        .exits(0)
+        .says("  hank.json\n  kit/a.txt\nReady to pack: 2 files")
+        .says("--output has no effect");
     assert_eq!(w.project.files(), before);
 }
 

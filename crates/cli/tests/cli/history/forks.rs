@@ -10,7 +10,10 @@ fn the_parent_is_left_as_it_was_and_each_pays_its_own() {
     let folder = &parent.directory;
     let (files, state) = (folder.sub("agentRoot").files(), folder.read(".hankweave/state.json"));
 
-    w.lanework("fork --at a --model opus").exits(0).says("from just after a");
+    w.lanework("fork --at a --model opus --keep-stale")
+        .exits(0)
+        .says("from just after a")
+        .says("--keep-stale has no effect");
     assert_eq!(log(&w), ["a-haiku", "b-opus", "c-opus"]);
     let fork = w.lanework("status --json").exits(0).json();
     assert_eq!((&fork["cost_usd"], &fork["forked_from"]), (&json!(0.2), &json!(parent.run)));

@@ -41,7 +41,7 @@ fn a_detached_run_outlives_its_command_and_keeps_the_machine_awake() {
 #[test]
 fn lint_names_the_rule_and_the_line() {
     let w = project_with(2, "", |w| w.task(2, "labels: [needs-owner]"));
-    w.lanework("lint loopmd LOOP.md --offline").exits(0);
+    w.lanework("lint loopmd LOOP.md --offline --repo ..").exits(0).says("--repo has no effect");
     w.loop_file("Since 2031-02-03.");
     w.lanework("lint loopmd").exits(1).says("L3 LOOP.md:6 ");
     w.lanework("lint loopmd absent.md").exits(1).says("IO absent.md");

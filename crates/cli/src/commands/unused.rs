@@ -1,0 +1,43 @@
+//! The flags that a run has no use for, so that none is ignored silently.
+
+use lanework_runtime::{Launch, Runner};
+use lanework_workflow::TaskFlags;
+
+/// A note for each flag that needs something which the run's workflow does not have.
+pub(super) fn by_the_workflow(runner: &Runner) -> Vec<String> {
+    let (workflow, Launch { flags, here, data, .. }) = (runner.workflow(), runner.launch());
+    // Its arguments have had notes of their own.
+    if flags.is_replay() {
+        return Vec::new();
+    }
+    let agents = || workflow.agent_steps().map(|(_, agent)| agent);
+    let has_outputs = agents().any(|agent| !agent.outputs.is_empty());
+    // The commands before an output is copied are rig items too.
+    let has_rigs = has_outputs || agents().any(|agent| agent.rig.is_some());
+    let delivers = has_outputs && runner.output_dir().is_some();
+    let (given, is_hank) = (&flags.overrides, workflow.native.is_none());
+    let unused = [
+        ("--set", is_hank && !given.inputs.is_empty(), "a hank has no inputs"),
+        ("--output", given.output_dir.is_some() && !has_outputs, "no step has outputFiles"),
+        ("--overwrite-output", flags.overwrite_output && !delivers, "no output is copied"),
+        ("--ignore-rig-failures", given.ignore_rig_failures && !has_rigs, "no step has a rig"),
+        // Text that is given as the data is a file, and counts as copied with no flag.
+        ("--copy", flags.copy_data && *here && data.is_dir(), "the workflow works `here`"),
+    ];
+    let unused = unused.into_iter().filter(|(_, holds, _)| *holds);
+    unused.map(|(flag, _, why)| format!("{flag} has no effect: {why}")).collect()
+}
+
+/// For a plan that is not to be built. Its workflow has a `tasks` step, so loading it warns of none.
+pub(super) fn by_a_plan_alone(tasks: &TaskFlags) -> Option<String> {
+    let flags = [
+        ("--lanes", tasks.lanes.is_some()),
+        ("--gate", tasks.gate.is_some()),
+        ("--into", tasks.into.is_some()),
+        ("--push", tasks.push),
+        ("--pr", tasks.pr),
+    ];
+    let given: Vec<&str> = flags.into_iter().filter(|(_, is)| *is).map(|(flag, _)| flag).collect();
+    (!given.is_empty())
+        .then(|| format!("without --implement, a plan has no use for {}", given.join(", ")))
+}
