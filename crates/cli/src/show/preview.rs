@@ -13,9 +13,6 @@ const MAX_ROWS: usize = 30;
 
 /// With the cap and the agent, which a run's own briefing gives otherwise.
 pub fn whole(preview: &Preview, lists_all: bool) -> String {
-    if preview.shifts.is_empty() {
-        return "The workflow loads, and has no tasks that can be known before it runs.\n".into();
-    }
     let cap = preview
         .max_cost
         .map_or("no cap on spend (--max-cost sets one)".into(), |it| it.to_string());
@@ -24,7 +21,10 @@ pub fn whole(preview: &Preview, lists_all: bool) -> String {
         Err(why) => (format!("not ready: {why}"), &[][..]),
     };
     let warnings: String = warnings.iter().map(|warning| note(warning)).collect();
-    let shifts: String = preview.shifts.iter().map(|it| shift(it, lists_all)).collect();
+    let shifts: String = match preview.shifts.is_empty() {
+        true => "\nThe workflow loads, and has no tasks that can be known before it runs.\n".into(),
+        false => preview.shifts.iter().map(|it| shift(it, lists_all)).collect(),
+    };
     format!(
         "Before anything is spent\n  agent:  {}\n  budget: {cap}\n{warnings}{shifts}",
         safe(&agent)
