@@ -105,9 +105,14 @@ pub fn runs(around: &Surroundings, args: &RunsArgs) -> Result<Exit, Error> {
     let mut table = Table::new(
         columns.map(|title| (title, if title == "Time" { Align::Right } else { Align::Left })),
     );
+    let bundled = around.home()?.root().join("workflows");
+    // A run's card has its workflow's real path.
+    let bundled = bundled.canonicalize().unwrap_or(bundled);
     for (status, card) in runs {
-        let workflow =
-            show::path(card.workflow.strip_prefix(&around.cwd).unwrap_or(&card.workflow));
+        let workflow = match &status {
+            Ok(status) if card.workflow.starts_with(&bundled) => show::safe(&status.name),
+            _ => show::path(card.workflow.strip_prefix(&around.cwd).unwrap_or(&card.workflow)),
+        };
         let [state, started, time, cost] = status.map_or_else(
             |_| ["unreadable", "", "", ""].map(String::from),
             |status| {

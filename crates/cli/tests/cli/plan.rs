@@ -88,6 +88,7 @@ fn a_clean_round_asks_nothing_and_edits_nothing_even_with_cosmetic_points() {
         .says("without --implement, a plan has no use for --gate, --pr");
     assert_eq!(w.project.read(PLAN), "By planner#0\n");
     assert_has(&w.project.read(REVIEW), &["A typo"]);
+    w.lanework("runs").exits(0).says("  plan").never_says("workflow.yaml");
 }
 
 #[test]
