@@ -52,7 +52,7 @@ pub fn program(host: &Host) -> Result<PathBuf, NotReady> {
         None => NotReady::new(
             "Claude Code is not installed: there is no `claude` on PATH",
             format!(
-                "run `{}`, set {PROGRAM_VARIABLE}, or try `--rehearse SCRIPT`",
+                "run `{}`, set {PROGRAM_VARIABLE}, choose another agent with `--agent`, or try `--rehearse SCRIPT`",
                 PROGRAM.install()
             ),
         ),

@@ -14,8 +14,10 @@ With no argument: how a fork differs from its parent, or what any other run chan
 With a step or a task: what that changed.
 With a run's id: how the newest run, or --run, differs from that one. With two: how the second differs from the first.")]
 pub struct DiffArgs {
+    /// A step or a task whose change to show, or a run to compare with
     #[arg(value_name = "STEP|RUN")]
     first: Option<String>,
+    /// The run to compare with the first [default: the newest, or --run]
     #[arg(value_name = "RUN", conflicts_with = "run")]
     second: Option<String>,
     /// Name the files that differ, without their lines

@@ -21,6 +21,7 @@ pub struct LintArgs {
 enum Kind {
     /// Check a repository's LOOP.md
     Loopmd {
+        /// The files to check
         #[arg(value_name = "FILE", default_value = "LOOP.md")]
         files: Vec<PathBuf>,
         /// Leave out the rules that ask GitHub
@@ -29,11 +30,17 @@ enum Kind {
     },
     /// Check a charter
     Charter {
+        /// The charters to check
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
     },
     /// Check the ready tasks of a QUEUE.md against a charter and the board
-    Queue { charter: PathBuf, queue: PathBuf },
+    Queue {
+        /// The charter whose exclusions apply
+        charter: PathBuf,
+        /// The QUEUE.md to check
+        queue: PathBuf,
+    },
 }
 
 pub fn lint(around: &Surroundings, args: &LintArgs) -> Exit {

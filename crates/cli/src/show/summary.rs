@@ -177,7 +177,7 @@ fn by_model(status: &Status) -> String {
 pub fn already_finished(status: &Status) -> String {
     let what = if status.rehearsed { "rehearsal" } else { "run" };
     format!(
-        "This {what} ({}) has already finished; --start-new begins another.\n{}{}",
+        "This {what} ({}) has already finished; its command with --start-new begins another.\n{}{}",
         status.run,
         total(status),
         places(status)

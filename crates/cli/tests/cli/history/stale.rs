@@ -33,7 +33,10 @@ fn with_no_terminal_they_are_named_and_kept() {
     assert_eq!(w.called()[4..], ["d"]);
     assert!(w.prompts("d")[1].contains("New"));
 
-    w.lanework("resume").exits(0).says("already finished").says("--rerun-stale");
+    w.lanework("resume")
+        .exits(0)
+        .says("already finished; its command with --start-new")
+        .says("--rerun-stale");
     w.lanework("resume --rerun-stale").exits(0);
     assert_eq!(w.called()[5..], ["b", "c", "d"]);
     assert_eq!(log(&w), ["a-haiku", "b-haiku", "c-haiku", "d-haiku"]);
