@@ -86,7 +86,7 @@ fn a_tasks_question_names_it_once_on_the_timeline_and_in_a_notice() {
     let roles = r#"worker() {
         result '{"status": "blocked", "summary": "Which unit?", "check": null, "tests": []}'; }"#;
     let w = board(1, roles, |_| ());
-    w.work("--notify").arg(r#"echo "$LANEWORK_NOTICE_TEXT" > "$OUT/told""#).exits(3);
+    w.work("--notify").arg(r#"echo "$LANEWORK_NOTICE_TEXT" >> "$OUT/told""#).exits(3);
     let marks = view(&w).timeline(&TimelineQuery::default()).marks.items;
     assert!(marks[0].label.starts_with("TASK-1 (Job 1) is blocked"), "{}", marks[0].label);
     assert_has(&w.out.read("told"), &["has a question: TASK-1 (Job 1) is blocked"]);
