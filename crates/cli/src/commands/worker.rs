@@ -23,6 +23,7 @@ pub struct TemporalArgs {
 }
 
 #[derive(Args)]
+#[command(mut_arg("temporal", |arg| arg.help("The Temporal server to take work from [default: TEMPORAL_ADDRESS]")))]
 #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
 pub struct WorkerArgs {
     /// How many agents, proofs and gates run here at once
