@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use lanework_runtime::Error;
-use lanework_views::{Control, Controlled, RunView};
+use lanework_views::{Control, Controlled, EventPage, EventQuery, RunView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -102,7 +102,7 @@ pub(crate) fn all() -> Api {
         )
         .get(
             at("/api/runs/{run}/log", "listEvents", "A page of the run's events, in words"),
-            |it, query| it.run()?.look(|view| view.events(&query)),
+            |it, query| events(it, &query),
         )
         .events(at(
             "/api/runs/{run}/events",
@@ -134,20 +134,27 @@ fn find<T>(
     })
 }
 
+fn events(subject: &Subject, query: &EventQuery) -> Result<EventPage, Problem> {
+    let run = subject.run()?;
+    if let Some(step) = &query.step
+        && !run.look(|view| Ok(view.has_step(step)))?
+    {
+        let error = format!("this run has no step or task `{step}`");
+        return Err(Problem::new(StatusCode::NOT_FOUND, error, "name one from this run's status"));
+    }
+    run.look(|view| view.events(query))
+}
+
 async fn answer(
     subject: Subject,
     Answer { question, answer, asked_at }: Answer,
 ) -> Result<Answered, Problem> {
     blocking(move || {
         let run = subject.run()?;
-        let (dir, open) = (&run.dir, run.look(|view| Ok(view.overview().questions.items))?);
-        if open.iter().any(|it| it.id == question && asked_at.is_some_and(|at| at != it.asked_at)) {
-            let error = format!("`{question}` has been asked anew since");
-            return Err(Problem::new(
-                StatusCode::CONFLICT,
-                error,
-                "read it again, and answer that",
-            ));
+        let dir = &run.dir;
+        if let Some(at) = asked_at {
+            let checked = run.look(|view| Ok(view.check_not_asked_anew(&question, at)))?;
+            checked.map_err(Problem::conflict)?;
         }
         let answer =
             lanework_runtime::answer(dir, &question, &answer).map_err(Problem::conflict)?;

@@ -1,6 +1,6 @@
 //! `lint`: Loop v3's rules for its files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use lanework_boards::lint::{self, Finding, Level};
@@ -21,6 +21,7 @@ pub struct LintArgs {
 enum Kind {
     /// Check a repository's LOOP.md
     Loopmd {
+        /// The files to check
         #[arg(value_name = "FILE", default_value = "LOOP.md")]
         files: Vec<PathBuf>,
         /// Leave out the rules that ask GitHub
@@ -29,14 +30,25 @@ enum Kind {
     },
     /// Check a charter
     Charter {
+        /// The charters to check
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
     },
     /// Check the ready tasks of a QUEUE.md against a charter and the board
-    Queue { charter: PathBuf, queue: PathBuf },
+    Queue {
+        /// The charter whose exclusions apply
+        charter: PathBuf,
+        /// The QUEUE.md to check
+        queue: PathBuf,
+    },
 }
 
 pub fn lint(around: &Surroundings, args: &LintArgs) -> Exit {
+    let reads_only_files =
+        matches!(args.kind, Kind::Charter { .. } | Kind::Loopmd { offline: true, .. });
+    if reads_only_files && args.repo.as_path() != Path::new(".") {
+        show::note("--repo has no effect: this lint reads neither the board nor GitHub");
+    }
     let at_repo = Surroundings { cwd: around.cwd.join(&args.repo), ..around.clone() };
     let findings: Vec<Finding> = match &args.kind {
         Kind::Loopmd { files, offline } => {

@@ -42,6 +42,7 @@ fn a_task_has_each_round_with_its_proof_gates_findings_and_edits() {
     assert_has(&prompt.text, &["Flaw"]);
     assert_eq!(each(view.spend().parts, "label"), json!(["Job 1"]));
     assert!(view.task(&around(&w), "TASK-9").unwrap().is_none());
+    w.lanework("logs --step TASK-1").exits(0).says("Flaw").never_says("composing a batch");
 }
 
 #[test]
@@ -78,4 +79,15 @@ fn a_live_board_shows_lanes_and_the_timeline_keeps_them() {
     assert_eq!(each(&rows[0].spans[..4], "kind"), json!(["prepare", "build", "proof", "gate"]));
     assert!(rows.iter().all(|row| row.spans.is_sorted_by(|a, b| a.end <= b.start)));
     assert_eq!(each(timeline.marks.items, "kind"), json!(["landed", "landed", "landed"]));
+}
+
+#[test]
+fn a_tasks_question_names_it_once_on_the_timeline_and_in_a_notice() {
+    let roles = r#"worker() {
+        result '{"status": "blocked", "summary": "Which unit?", "check": null, "tests": []}'; }"#;
+    let w = board(1, roles, |_| ());
+    w.work("--notify").arg(r#"echo "$LANEWORK_NOTICE_TEXT" >> "$OUT/told""#).exits(3);
+    let marks = view(&w).timeline(&TimelineQuery::default()).marks.items;
+    assert!(marks[0].label.starts_with("TASK-1 (Job 1) is blocked"), "{}", marks[0].label);
+    assert_has(&w.out.read("told"), &["has a question: TASK-1 (Job 1) is blocked"]);
 }
