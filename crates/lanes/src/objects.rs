@@ -132,16 +132,15 @@ impl Objects {
     pub(crate) fn write(&self, kind: Kind, data: &[u8]) -> Result<ObjectId> {
         let id = self.id_of(kind, data)?;
         if !self.has(id)? {
-            self.with_handle(|handle| handle.write_buf(kind, data)).map_err(
-                |error| match error {
-                    Error::Damaged { path, problem } => Error::Io {
-                        action: "write to",
-                        path,
-                        cause: std::io::Error::other(problem),
-                    },
-                    other => other,
-                },
-            )?;
+            let written = self.with_handle(|handle| {
+                handle.write_buf(kind, data).map_err(|error| root_cause(&error))
+            });
+            written.map_err(|error| match error {
+                Error::Damaged { path, problem } => {
+                    Error::Io { action: "write to", path, cause: std::io::Error::other(problem) }
+                }
+                other => other,
+            })?;
         }
         Ok(id)
     }
@@ -162,4 +161,12 @@ impl Objects {
         commits.insert(id, commit.clone());
         Ok(commit)
     }
+}
+
+/// The outer errors of a failed write say only which part of the object was being written.
+fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
 }

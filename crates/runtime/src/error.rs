@@ -59,12 +59,23 @@ impl Error {
     /// What the user can do about it, where the message does not say.
     pub fn fix(&self) -> Option<&str> {
         const MAKE_ROOM: &str = "free some disk space, then resume; all finished work is kept";
+        const MAKE_WRITABLE: &str = "make its folder writable and try again; if that is the state folder, \
+                                     LANEWORK_HOME can name another for new runs";
         match self {
             Error::Refused { fix, .. } => Some(fix),
             Error::NeedsConsent { .. } => Some("pass --yes to go ahead"),
-            Error::Io { cause, .. } if cause.kind() == io::ErrorKind::StorageFull => {
-                Some(MAKE_ROOM)
+            Error::Io { doing: "create" | "write" | "open" | "lock", cause, .. }
+                if cause.kind() == io::ErrorKind::PermissionDenied =>
+            {
+                Some(MAKE_WRITABLE)
             }
+            Error::Io { cause, .. }
+            | Error::Git(lanework_git::Error::Io { cause, .. })
+            | Error::Lanes(lanework_lanes::Error::Io { cause, .. }) => match cause.kind() {
+                io::ErrorKind::StorageFull => Some(MAKE_ROOM),
+                io::ErrorKind::ReadOnlyFilesystem => Some(MAKE_WRITABLE),
+                _ => None,
+            },
             Error::Journal { doing: "write", .. } => Some(MAKE_ROOM),
             Error::Damaged { .. } => Some(
                 "nothing was changed: the workspace and checkpoints are intact, and `lanework logs` shows the run up \

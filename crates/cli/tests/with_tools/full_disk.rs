@@ -1,4 +1,4 @@
-//! The state folder is a small tmpfs, in a mount namespace that ends with the script.
+//! The state folder or the repository is a small tmpfs, in a mount namespace that ends with the script.
 
 use lanework_testkit::{Invocation, World, codon, command, json};
 
@@ -8,6 +8,7 @@ tests! {
     filled_by_an_agent,
     filled_by_an_agent_that_then_speaks,
     filled_before_outputs_are_copied,
+    a_full_repository_stops_a_landing_and_costs_no_call,
 }
 
 /// The filler goes in the state folder, which a sandbox would guard.
@@ -44,6 +45,20 @@ fn filled_by_an_agent_that_then_speaks(w: &mut World) {
 
 fn filled_before_outputs_are_copied(w: &mut World) {
     assert_eq!(fill_then_make_room(w, "outputs"), ["a", "b", "c"]);
+}
+
+fn a_full_repository_stops_a_landing_and_costs_no_call(w: &mut World) {
+    w.board(1);
+    w.crew(r#"reviewer() { pass; cat /dev/zero > "$OUT/../project/filler" 2>/dev/null; true; }"#);
+    w.commit_all();
+    let script = r#"cp -a . ../whole && mount -t tmpfs -o size=8m none "$PWD" && cd "$PWD" &&
+        cp -a ../whole/. . || exit
+        lanework work --agent exec:stub --sandbox off; echo "exit $?"
+        rm filler && lanework resume && git fsck --strict && test -z "$(git status --porcelain)""#;
+    let ran = w.shell(r#"exec unshare -rm sh -c "$0""#).arg(script).exits(0);
+    ran.says(".git/objects: No space left").says("free some disk space").says("exit 1\n");
+    ran.says("1 task landed");
+    assert_eq!(w.roles("TASK-1"), ["worker", "reviewer"]);
 }
 
 fn on_a_small_disk(w: &World, script: &str) -> Invocation {

@@ -20,6 +20,7 @@ mod own_tools;
 mod plan;
 mod plugin;
 mod questions;
+mod read_only;
 mod real_claude;
 mod sandbox;
 mod sentinels;
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
     let (claude, tmux) = (ScriptedModel::is_available(), Terminal::is_available());
     let bubblewrap = sandbox::is_available();
     let (temporal, for_cluster) = (cluster::is_available(), "temporal, and `--features cluster`");
+    let (can_mount, for_mounts) = (full_disk::can_mount(), "`unshare -rm` to be able to mount");
     let modules = [
         ("cluster::faults", cluster::faults::TESTS, temporal, for_cluster),
         ("cluster::refusals", cluster::refusals::TESTS, temporal, for_cluster),
@@ -102,12 +104,8 @@ fn main() -> ExitCode {
             claude && tmux,
             "python3, Claude Code and tmux",
         ),
-        (
-            "full_disk",
-            full_disk::TESTS,
-            full_disk::can_mount(),
-            "`unshare -rm` to be able to mount",
-        ),
+        ("full_disk", full_disk::TESTS, can_mount, for_mounts),
+        ("read_only", read_only::TESTS, can_mount, for_mounts),
     ];
     let mut trials = Vec::new();
     for (module, tests, available, need) in modules {
