@@ -162,6 +162,9 @@ pub(super) fn seal(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Ta
     let written: Vec<String> = written_under(subject.state, node).into_keys().collect();
     let (folder, kept) = (copy.folder.clone(), tools.dir.kept_repository(node));
     let commit = NewCommit { parent: Some(base.clone()), ..commit_for(node, "after") };
+    // An item of a `forEach` is no step, and so no place to go back to.
+    let step = subject.state.lineage(node).find(|outer| outer.step_id().is_some());
+    let step = step.unwrap_or(node).label.clone();
     Ok(Box::pin(async move {
         // The copy goes to another step next, so nothing of this one may still be writing there.
         tools.end_background(Some(id)).await;
@@ -172,6 +175,7 @@ pub(super) fn seal(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Ta
                     Ok(sealed) => (sealed.tip.clone(), unmerged(&sealed, &folder, &tools.dir)),
                     // Whatever a reader did to its copy, its answer stands.
                     Err(_) if !merges => (base.clone(), Vec::new()),
+                    Err(lanework_git::Error::NotACopy { .. }) => return Err(lost(&top, &step)),
                     Err(error) => return Err(error.into()),
                 };
             if merges {
@@ -187,6 +191,15 @@ pub(super) fn seal(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Ta
         }
         Ok(outcome)
     }))
+}
+
+fn lost(copy: &Path, step: &str) -> Error {
+    Error::refused(
+        format!("its private copy {} is gone, with the edits in it", copy.display()),
+        format!(
+            "put it back, or have {step} run again: `lanework rollback --before '{step}' --keep-files`"
+        ),
+    )
 }
 
 /// A copy's repository only borrows objects and has no reflog, until something is committed or

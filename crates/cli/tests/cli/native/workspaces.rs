@@ -111,3 +111,19 @@ fn a_command_that_was_cut_off_is_repeated_unless_it_says_once() {
         assert_eq!(w.project.read("sent"), "sent\n".repeat(times));
     }
 }
+
+#[test]
+fn a_deleted_private_copy_is_named_with_the_way_to_run_its_branch_again() {
+    let w = flow(
+        "steps: [{ id: both, parallel: [{ id: a, agent: Go. }, { id: b, run: touch b }] }]",
+        r#"echo $n >> log; [ $n = 2 ] || { pwd > "$OUT/copy"; hang; }"#,
+    );
+    let running = w.start("").spawn();
+    w.wait_for_hang();
+    kill(&w, running);
+    std::fs::remove_dir_all(w.out.read("copy").trim()).unwrap();
+    w.lanework("resume").exits(1).says("is gone").says("rollback --before 'a' --keep-files");
+    w.lanework("rollback --before a --keep-files").exits(0);
+    w.lanework("resume").exits(0);
+    assert_eq!((w.project.read("log").as_str(), w.project.has("b")), ("2\n", true));
+}

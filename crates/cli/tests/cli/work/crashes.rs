@@ -2,7 +2,7 @@
 
 use lanework_testkit::{KILLED, Running, Signal, World, assert_has, task_file};
 
-use super::{assert_clean, project, refs};
+use super::{assert_clean, project, project_with, refs};
 use crate::kills::{at_every_point, is_killed};
 use crate::run_count;
 
@@ -62,6 +62,33 @@ fn a_kill_leaves_the_edits_in_the_lane_where_gc_spares_them() {
     w.assert_nothing_survives();
     w.lanework("gc").exits(0).says("it holds edits to TASK-1");
     assert_resumes_with_its_edits(&w);
+}
+
+#[test]
+fn a_deleted_lane_is_made_again_and_set_up_whether_or_not_its_run_is_live() {
+    let roles = r#"worker() {
+        test -d deps || touch "$OUT/bare"
+        pwd > "$OUT/lane"
+        case $try.$n in 1.1) hang ;; 1.2) touch "$OUT/building"; await go ;; esac
+        build; }"#;
+    let w = project_with(1, roles, |w| {
+        w.project.write(".gitignore", "deps/\n");
+        w.loop_file("setup: mkdir -p deps");
+    });
+    let delete_lane = || std::fs::remove_dir_all(w.out.read("lane").trim()).unwrap();
+    let running = w.work("").spawn();
+    w.wait_for_hang();
+    running.signal(Signal::KILL);
+    running.exits(KILLED);
+    w.assert_nothing_survives();
+    delete_lane();
+
+    let running = w.lanework("resume").spawn();
+    w.wait_for_file("building");
+    delete_lane();
+    w.out.write("go", "");
+    running.exits(0).says("was gone, and is made again");
+    assert_eq!((w.landed().len(), w.out.has("bare")), (1, false));
 }
 
 /// Kills a run of one task at each crash point. It must end as a straight run does.

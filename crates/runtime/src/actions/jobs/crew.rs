@@ -99,8 +99,14 @@ impl Briefing {
     /// Readies the lane, and gives the prompt.
     pub(in crate::actions) async fn give(self) -> Result<Brief, Error> {
         let yard = self.yard.clone();
+        let was_lost = yard.has_lost_its_lane();
         let brief = yard.git(move |bench| self.give_at(bench)).await?;
-        yard.set_up_if_bare().await.map(|()| brief)
+        if was_lost {
+            yard.set_up_remade().await?;
+        } else {
+            yard.set_up_if_bare().await?;
+        }
+        Ok(brief)
     }
 
     fn give_at(mut self, bench: &Bench) -> Result<Brief, Error> {

@@ -71,7 +71,7 @@ pub(super) fn start(
     if let Some(posting) = Posting::of(&tools, subject, &link)? {
         return Ok(Box::pin(posting.try_out(trials()?)));
     }
-    let work = match job {
+    let work: Work = match job {
         Job::Convene => open::convene(tools, subject, link)?,
         Job::ReadSpec => open::read_spec(tools, subject)?,
         Job::Propose => propose::pull_request(tools, subject, link)?,
@@ -81,7 +81,16 @@ pub(super) fn start(
         Job::Save => build::save(yard()?, subject.task()?)?,
         Job::Capture => {
             let ticket = subject.shift()?.ticket(&subject.task()?.id);
-            build::capture(yard()?, subject.task()?, ticket.is_some_and(|it| it.gated_only))?
+            let (yard, is_doc) = (yard()?, ticket.is_some_and(|it| it.gated_only));
+            let capture = build::capture(yard.clone(), subject.task()?, is_doc)?;
+            Box::pin(async move {
+                let was_lost = yard.has_lost_its_lane();
+                let captured = capture.await?;
+                if was_lost {
+                    yard.set_up_remade().await?;
+                }
+                Ok::<JobEnd, Error>(captured)
+            })
         }
         Job::Weigh => review::weigh(yard()?, subject.task()?)?,
         Job::Gate { stage, at, against } if subject.task().is_err() => {
@@ -92,7 +101,12 @@ pub(super) fn start(
             let (base, files) = commits(subject.task()?)?;
             let (yard, trials) = (yard()?, trials()?);
             Box::pin(async move {
-                yard.set_up_if_bare().await?;
+                if yard.has_lost_its_lane() {
+                    yard.check_out(&base, &files).await?;
+                    yard.set_up_remade().await?;
+                } else {
+                    yard.set_up_if_bare().await?;
+                }
                 trials.run(yard, base, files)?.await
             })
         }
