@@ -173,5 +173,19 @@ pub async fn resume_with(
         flags.agent = flags.agent.or_else(|| remembered.flags.agent.clone());
         Launch { flags, ..remembered.clone() }
     };
-    opening.take_over(dir, with_flags).await
+    match opening.take_over(dir, with_flags).await {
+        // These would name the workflow or the data, and not the cause.
+        Err(Error::Invalid(_) | Error::Refused { .. }) if has_lost_its_folder(card) => {
+            let folder = card.cwd.display();
+            Err(Error::refused(
+                format!("run {} was started in {folder}, which is gone", card.id),
+                "move it back, or leave a symbolic link there to where it is now; then resume",
+            ))
+        }
+        opened => opened,
+    }
+}
+
+fn has_lost_its_folder(card: &Card) -> bool {
+    !card.cwd.exists() && [&card.workflow, &card.data].iter().any(|it| it.starts_with(&card.cwd))
 }

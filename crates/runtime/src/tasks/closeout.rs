@@ -9,7 +9,7 @@ use lanework_engine::{Node, State};
 use lanework_lanes::Repo;
 use lanework_types::text;
 
-use super::{TaskState, TaskStatus};
+use super::{TaskState, TaskStatus, write_in};
 use crate::{Error, Status, files};
 
 /// How many of the tasks that were not begun, or of a board's problems, are named.
@@ -50,9 +50,7 @@ pub(crate) fn write_closeout(state: &State, status: &Status) -> Result<(), Error
         let items: String = items.iter().map(|item| format!("- {item}\n")).collect();
         page += &format!("\n## {heading}\n\n{}", if items.is_empty() { "None.\n" } else { &items });
     }
-    let path = terms.repository.join(&terms.closeout);
-    path.parent().map_or(Ok(()), files::create_dir)?;
-    files::write_atomically(&path, page.as_bytes())
+    write_in(&terms.repository, &terms.closeout, &page)
 }
 
 /// Keeps `codex/` out of git. Where a project has files of its own there, new ones must still land,
@@ -70,9 +68,7 @@ pub fn exclude_codex(repo: &Repo) -> Result<(), Error> {
 /// Takes the loop's number at once, so that no other run writes over this one's closeout, and so that
 /// a folder which cannot be written is found before any spend.
 pub(crate) fn reserve_closeout(terms: &Terms, run: &str) -> Result<(), Error> {
-    let path = terms.repository.join(&terms.closeout);
-    path.parent().map_or(Ok(()), files::create_dir)?;
-    files::write_atomically(&path, (heading(terms) + &reservation(run)).as_bytes())
+    write_in(&terms.repository, &terms.closeout, &(heading(terms) + &reservation(run)))
 }
 
 /// Gives back a number that `run` took just before a kill, and so has no record of.

@@ -38,7 +38,21 @@ use lanework_boards::Board;
 use lanework_github::Repository;
 use lanework_lanes::{Repo, Tip};
 
-use crate::Error;
+use crate::{Error, files};
+
+/// Never makes `repository` itself: a folder in its place would keep it from being moved back.
+fn write_in(repository: &Path, file: impl AsRef<Path>, text: &str) -> Result<(), Error> {
+    if !repository.is_dir() {
+        let problem = format!("the repository {} is gone", repository.display());
+        return Err(Error::refused(
+            problem,
+            "move it back, then resume; all finished work is kept",
+        ));
+    }
+    let path = repository.join(file);
+    path.parent().map_or(Ok(()), files::create_dir)?;
+    files::write_atomically(&path, text.as_bytes())
+}
 
 /// The user's repository, and its board if it has one.
 pub(crate) struct Project {

@@ -50,6 +50,14 @@ impl Pool {
         Ok(pool)
     }
 
+    /// The pool at `path`, if `run` still has it. A repository that has moved has another shelf, but
+    /// its run's edits are on the old one.
+    pub(crate) fn still_owned(home: &Home, path: &Path, run: &str) -> Option<Pool> {
+        let pool = Pool(path.to_owned());
+        let is_ours = path.starts_with(crate::execution::resolve(&home.lanes_folder()));
+        (is_ours && pool.owner().as_deref() == Some(run)).then_some(pool)
+    }
+
     /// The runs that are working in `repo` now.
     pub(super) fn live_owners(home: &Home, repo: &Repo) -> Vec<String> {
         let pools = Pool::all(&Pool::shelf(home, repo)).map(|(pools, _lock)| pools);

@@ -6,8 +6,8 @@ use lanework_engine::{ActionOutcome, Event, Node, Outcome, State};
 use lanework_workflow::{Crew, StepKind};
 use serde::Deserialize;
 
-use super::{TaskState, TaskStatus};
-use crate::{Error, files};
+use super::{TaskState, TaskStatus, write_in};
+use crate::Error;
 
 #[derive(Deserialize)]
 struct Verdict {
@@ -47,10 +47,9 @@ pub(crate) fn write_team_files(state: &State) -> Result<(), Error> {
             (&spec.state_path, spec.state_file(&record)),
             (&spec.progress_path, spec.progress_file(&record)),
         ] {
-            let path = first.terms.repository.join(path);
-            if !std::fs::read(&path).is_ok_and(|found| found == text.as_bytes()) {
-                path.parent().map_or(Ok(()), files::create_dir)?;
-                files::write_atomically(&path, text.as_bytes())?;
+            let repository = &first.terms.repository;
+            if !std::fs::read(repository.join(path)).is_ok_and(|found| found == text.as_bytes()) {
+                write_in(repository, path, &text)?;
             }
         }
     }

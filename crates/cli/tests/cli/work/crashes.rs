@@ -91,6 +91,37 @@ fn a_deleted_lane_is_made_again_and_set_up_whether_or_not_its_run_is_live() {
     assert_eq!((w.landed().len(), w.out.has("bare")), (1, false));
 }
 
+#[test]
+fn a_repository_that_moved_after_a_kill_is_named_and_a_link_finds_the_lanes_edits() {
+    let (w, running) = half_built();
+    running.signal(Signal::KILL);
+    running.exits(KILLED);
+    w.assert_nothing_survives();
+    let (resume, moved) = (format!("resume --run {}", w.status().run), w.root.path("moved"));
+    std::fs::rename(&w.project.0, &moved).unwrap();
+    let refused = w.lanework(&resume).cwd(&moved).exits(1);
+    refused.says(&format!("{}, which is gone", w.project)).says("symbolic link");
+    std::os::unix::fs::symlink(&moved, &w.project.0).unwrap();
+    w.lanework(&resume).exits(0);
+    assert_has(&w.out.read("found"), &["data/brief.md", "loose"]);
+    assert_eq!((w.landed().len(), w.project.has("loose")), (1, true));
+}
+
+#[test]
+fn a_repository_that_moves_during_a_run_stops_it_and_can_be_moved_back() {
+    let w = project(1, r#"worker() { build; touch "$OUT/built"; await go; }"#);
+    let running = w.work("").spawn();
+    w.wait_for_file("built");
+    std::fs::rename(&w.project.0, w.root.path("moved")).unwrap();
+    w.out.write("go", "");
+    running.exits(1).says(&format!("{} is gone", w.project)).says("move it back");
+    assert!(!w.root.has("project"));
+    std::fs::rename(w.root.path("moved"), &w.project.0).unwrap();
+    w.lanework("resume").exits(0);
+    assert_eq!(w.roles("TASK-1"), ["worker", "reviewer"]);
+    assert_eq!(w.landed(), ["TASK-1"]);
+}
+
 /// Kills a run of one task at each crash point. It must end as a straight run does.
 fn lands_once_whenever_killed(set_up: fn(&World), flags: &str, check: fn(&World)) {
     let kills = at_every_point(|w, point| {

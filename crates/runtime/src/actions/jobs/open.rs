@@ -45,7 +45,10 @@ pub(super) fn convene(tools: Arc<Tools>, subject: Subject, link: Link) -> Result
         if first.is_none() {
             reserve_closeout(&terms, &run)?;
         }
-        terms.pool = Pool::claim(&tools.home, repo, &run)?.0;
+        terms.pool = match Pool::still_owned(&tools.home, &terms.pool, &run) {
+            Some(pool) => pool.0,
+            None => Pool::claim(&tools.home, repo, &run)?.0,
+        };
         Ok(JobEnd::Convened(Arc::new(terms)))
     })))
 }
