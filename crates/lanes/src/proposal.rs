@@ -36,6 +36,20 @@ impl Repo {
         })
     }
 
+    /// A commit with no files and no parent, to measure a first change from.
+    pub fn commit_nothing(&self) -> Result<Tip> {
+        let tree = oid::parse(&self.git.call(&["mktree"]).run(&Direct)?)?.to_string();
+        let commit =
+            self.git.call(&["commit-tree", "--no-gpg-sign", "-m", "Nothing yet"]).arg(tree);
+        let commit = commit.set("user.name", "Lanework").set("user.email", "lanework@localhost");
+        self.tip_at(oid::parse(&commit.run(&Direct)?)?)
+    }
+
+    /// Whether some of the history was never fetched.
+    pub fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
     /// Where the histories of two commits part, if they share any.
     pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
         let found = self.git.call(&["merge-base", &one.to_string(), &other.to_string()]).ask()?;

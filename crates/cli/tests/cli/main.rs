@@ -20,6 +20,7 @@ mod native;
 mod outputs;
 mod plan;
 mod processes;
+mod repositories;
 mod resuming;
 mod review;
 mod rigs;

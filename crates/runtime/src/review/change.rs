@@ -9,6 +9,8 @@ use crate::Error;
 /// About 100,000 tokens, which leaves a reviewer room to read around the change.
 pub const MAX_DIFF_CHARS: usize = 400_000;
 
+const DEEPEN: &str = "fetch more history with `git fetch --unshallow` or `--deepen N`";
+
 pub enum Subject {
     /// With its untracked files, and without its ignored ones.
     WorkingTree,
@@ -26,17 +28,18 @@ impl Change {
     pub(super) const INPUTS: [&str; 5] = ["base", "head", "diff", "weakened", "brief"];
 
     pub(super) fn of(repo: &Repo, base: Option<&str>, subject: &Subject) -> Result<Change, Error> {
-        let resolve = |revision: &str| repo.resolve(revision).map(|tip| tip.commit);
-        // What the base has gained since the two parted is no part of the change.
-        let fork =
-            |base: Oid, head: &Oid| repo.merge_base(&base, head).map(|it| it.unwrap_or(base));
+        let resolve = |revision: &str| commit_of(repo, revision);
         let (base, head) = match subject {
             Subject::WorkingTree => {
-                let base = fork(resolve(base.unwrap_or("HEAD"))?, &resolve("HEAD")?)?;
+                let head = checked_out(repo)?;
+                let base = match base {
+                    Some(base) => fork_point(repo, resolve(base)?, &head)?,
+                    None => head,
+                };
                 (base.clone(), repo.commit_checkout(&base)?.commit)
             }
             Subject::Patch(patch) => {
-                let base = resolve(base.unwrap_or("HEAD"))?;
+                let base = base.map_or_else(|| checked_out(repo), resolve)?;
                 let patched = repo.commit_patch(&base, patch).map_err(|error| {
                     Error::refused(
                         format!("the patch does not apply: {error}"),
@@ -56,7 +59,7 @@ impl Change {
                         )
                     })?,
                 };
-                (fork(base, &head)?, head)
+                (fork_point(repo, base, &head)?, head)
             }
         };
         let diff = repo.diff(&base, &head, 4 * MAX_DIFF_CHARS)?;
@@ -89,4 +92,36 @@ impl Change {
         ];
         Change::INPUTS.map(String::from).into_iter().zip(values).collect()
     }
+}
+
+fn commit_of(repo: &Repo, revision: &str) -> Result<Oid, Error> {
+    match repo.resolve(revision) {
+        Err(lanework_lanes::Error::UnknownRevision { .. }) if repo.is_shallow() => {
+            let clone = repo.top().display();
+            let problem = format!("the shallow clone at {clone} has no commit {revision:?}");
+            Err(Error::refused(problem, DEEPEN))
+        }
+        found => Ok(found?.commit),
+    }
+}
+
+/// On a branch with no commit yet, everything is new.
+fn checked_out(repo: &Repo) -> Result<Oid, Error> {
+    match repo.resolve("HEAD") {
+        Err(lanework_lanes::Error::UnknownRevision { .. }) => Ok(repo.commit_nothing()?.commit),
+        found => Ok(found?.commit),
+    }
+}
+
+/// What the base has gained since the two parted is no part of the change.
+fn fork_point(repo: &Repo, base: Oid, head: &Oid) -> Result<Oid, Error> {
+    if let Some(point) = repo.merge_base(&base, head)? {
+        return Ok(point);
+    }
+    // Measured from the base's tip, all that it has gained would be shown as deleted.
+    if repo.is_shallow() && !repo.contains(head, &base)? {
+        let problem = format!("this clone is too shallow to show where {head} parted with {base}");
+        return Err(Error::refused(problem, DEEPEN));
+    }
+    Ok(base)
 }

@@ -144,8 +144,10 @@ impl Source {
                 // The user may have merged a held landing, or switched to it, so that the board says done.
                 let is_gone = |id: &&String| found.tickets.iter().all(|ticket| ticket.id != **id);
                 for id in known.queued.iter().filter(is_gone) {
-                    let here = project.repo.landed(&project.repo.resolve("HEAD")?.commit)?;
-                    if here.contains_key(id) || wanted.landed.contains(id) {
+                    let head = project.repo.resolve("HEAD").ok();
+                    let here = head.map(|head| project.repo.landed(&head.commit)).transpose()?;
+                    if here.is_some_and(|here| here.contains_key(id)) || wanted.landed.contains(id)
+                    {
                         found.unseen.insert(id.clone());
                     }
                 }

@@ -63,10 +63,13 @@ impl SpecRequest {
         }
         if spec.earlier_state.is_none() {
             // What the branch shares with another may be from an earlier spec of the same name.
-            let (head, landed) = (repo.resolve("HEAD")?.commit, repo.landed(&tip.commit)?);
+            let (head, landed) = (repo.resolve("HEAD").ok(), repo.landed(&tip.commit)?);
             for task in &mut spec.tasks {
                 let Some(commit) = landed.get(&task.id) else { continue };
-                task.done = is_here || !repo.contains(&head, commit)?;
+                task.done = match &head {
+                    Some(head) if !is_here => !repo.contains(&head.commit, commit)?,
+                    _ => true,
+                };
                 let note = format!("{} has already landed, as {commit}", task.id);
                 spec.notes.extend(task.done.then_some(note));
             }
