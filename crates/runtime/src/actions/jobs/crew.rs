@@ -99,7 +99,8 @@ impl Briefing {
     /// Readies the lane, and gives the prompt.
     pub(in crate::actions) async fn give(self) -> Result<Brief, Error> {
         let yard = self.yard.clone();
-        let was_lost = yard.has_lost_its_lane();
+        // A scout comes before its lane is prepared.
+        let was_lost = !matches!(self.role, Crew::Scout) && yard.has_lost_its_lane();
         let brief = yard.git(move |bench| self.give_at(bench)).await?;
         if was_lost {
             yard.set_up_remade().await?;

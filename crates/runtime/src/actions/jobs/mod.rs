@@ -71,26 +71,18 @@ pub(super) fn start(
     if let Some(posting) = Posting::of(&tools, subject, &link)? {
         return Ok(Box::pin(posting.try_out(trials()?)));
     }
-    let work: Work = match job {
+    let work = match job {
         Job::Convene => open::convene(tools, subject, link)?,
         Job::ReadSpec => open::read_spec(tools, subject)?,
         Job::Propose => propose::pull_request(tools, subject, link)?,
         Job::Survey => open::survey(yard()?, subject)?,
         Job::Poll { commit } => gate::poll(yard()?, commit.clone()),
         Job::Prepare { onto_tip } => build::prepare(yard()?, subject.task()?, *onto_tip)?,
-        Job::Save => build::save(yard()?, subject.task()?)?,
+        Job::Save => yard()?.setting_up_after(build::save(yard()?, subject.task()?)?),
         Job::Capture => {
             let ticket = subject.shift()?.ticket(&subject.task()?.id);
-            let (yard, is_doc) = (yard()?, ticket.is_some_and(|it| it.gated_only));
-            let capture = build::capture(yard.clone(), subject.task()?, is_doc)?;
-            Box::pin(async move {
-                let was_lost = yard.has_lost_its_lane();
-                let captured = capture.await?;
-                if was_lost {
-                    yard.set_up_remade().await?;
-                }
-                Ok::<JobEnd, Error>(captured)
-            })
+            let is_doc = ticket.is_some_and(|it| it.gated_only);
+            yard()?.setting_up_after(build::capture(yard()?, subject.task()?, is_doc)?)
         }
         Job::Weigh => review::weigh(yard()?, subject.task()?)?,
         Job::Gate { stage, at, against } if subject.task().is_err() => {
@@ -157,6 +149,18 @@ impl Yard {
     /// A job that is all git's work.
     fn only_git(self, work: impl FnOnce(&Bench) -> Result<JobEnd, Error> + Send + 'static) -> Work {
         Box::pin(async move { self.git(work).await })
+    }
+
+    /// For `work` that makes the lane again if it is lost.
+    fn setting_up_after(self, work: Work) -> Work {
+        Box::pin(async move {
+            let was_lost = self.has_lost_its_lane();
+            let end = work.await?;
+            if was_lost {
+                self.set_up_remade().await?;
+            }
+            Ok(end)
+        })
     }
 
     async fn check_out(&self, head: &Oid, files: &Oid) -> Result<(), Error> {
