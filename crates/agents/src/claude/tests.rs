@@ -169,7 +169,7 @@ fn only_an_error_is_classified() {
     let error = json!({"type": "result", "subtype": "success", "is_error": true, "result": limit, "api_error_status": 429});
     let failure = parse(&[error]).verdict.unwrap().outcome.err().unwrap();
     assert_eq!((failure.kind, failure.retriable), (FailureKind::Billing, false));
-    assert!(failure.message.starts_with(limit));
+    assert!(failure.message.starts_with(limit) && failure.resets_at_ms.is_some());
 }
 
 #[test]

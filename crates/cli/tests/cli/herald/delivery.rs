@@ -162,3 +162,15 @@ fn a_hank_tells_and_is_traced_but_its_replay_and_a_case_are_not() {
     w.lanework("test tests").exits(0).says("1 passed");
     assert_eq!(heard(), (1, 3));
 }
+
+#[test]
+fn a_run_that_names_nobody_sends_nothing() {
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    proxy.set_nonblocking(true).unwrap();
+    let mut w = crate::world_of(&["a"], "spend 0.25");
+    for name in ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"] {
+        w.set(name, format!("http://{}", proxy.local_addr().unwrap()));
+    }
+    w.run("").exits(0);
+    assert_eq!(proxy.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+}

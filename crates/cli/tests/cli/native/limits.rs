@@ -143,7 +143,7 @@ fn timeouts_end_agents_commands_and_whole_groups() {
                   - { id: slow, run: sleep 300, onFailure: ignore }
                   - { id: never, run: touch "$OUT/never" }
           - { id: last, run: sleep 300, timeout: 0.2, onFailure: retry, retryConfig: { maxAttempts: 1, delayMs: 0 } }"#,
-        "hang",
+        "$(command -v setsid) sleep 300 & hang",
     );
     w.start("").exits(1).says("last failed");
     assert_eq!((w.status().step("last").attempts, w.out.has("never")), (2, false));

@@ -105,6 +105,8 @@ fn only_an_error_that_names_its_end_is_waited_for() {
     w.lanework(REHEARSE).exits(0).never_says("waits until");
     let w = rehearsed("onFailure: retry", "{ fail: An administrator disabled your account }");
     w.lanework(REHEARSE).exits(1).says("disabled your account").never_says("try again");
+    w.project.write("script.yaml", "replies: [{ say: Done. }]");
+    w.lanework("resume").exits(0);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! What a lane has in it, and what it cannot disturb.
 
-use lanework_testkit::{assert_has, assert_lacks};
+use lanework_testkit::{Folder, KILLED, Signal, assert_has, assert_lacks};
 
-use super::{NONE, assert_clean, project, project_with, refs};
+use super::{NONE, assert_clean, gated, project, project_with, refs, sorted};
 
 #[test]
 fn lanes_are_set_up_and_given_ignored_files_that_never_land() {
@@ -77,6 +77,34 @@ fn a_builders_commits_branches_and_dead_lock_stay_in_its_lane() {
 }
 
 #[test]
+fn looking_takes_no_lock_and_a_killed_builders_lock_is_cleared() {
+    let w = project(
+        1,
+        r#"worker() {
+            if [ $n = 1 ]; then pwd > "$OUT/lane"; touch .git/index.lock; hang; fi
+            touch added; git add added && build; }"#,
+    );
+    // Given the chance, git would now lock the index to refresh it.
+    w.shell("touch -t 200101010000 data/brief.md").exits(0);
+    let running = w.work("").spawn();
+    w.wait_for_hang();
+    let lane = Folder(w.out.read("lane").trim().into());
+    // A lock that came and went would show in its folder's time.
+    let changed_at = |top: &Folder| top.path(".git").metadata().unwrap().modified().unwrap();
+    let before = [&w.project, &lane].map(changed_at);
+    for look in ["status", "logs", "diff", "report"] {
+        w.lanework(look).exits(0);
+    }
+    assert_eq!([&w.project, &lane].map(changed_at), before);
+    assert!(lane.has(".git/index.lock"));
+
+    running.signal(Signal::KILL);
+    running.exits(KILLED);
+    w.lanework("resume").exits(0);
+    assert_eq!(w.roles("TASK-1"), ["worker", "worker", "reviewer"]);
+}
+
+#[test]
 fn the_next_run_finds_its_build_cache_warm() {
     let roles =
         r#"worker() { mkdir -p cache; echo $task >> cache/seen; cp cache/seen "$OUT"; build; }"#;
@@ -105,12 +133,36 @@ fn a_builder_that_removes_its_repository_keeps_its_edits() {
 }
 
 #[test]
-fn a_second_run_is_told_of_a_live_one() {
-    let w = project(1, "worker() { touch $OUT/building; await go; build; }");
-    let running = w.work("").spawn();
-    w.wait_for_file("building");
+fn a_second_run_is_told_of_a_live_one_and_a_task_that_both_take_lands_once() {
+    let w = project(1, r#"worker() { touch "$OUT/building$n"; await go$n; build; }"#);
+    let first = w.work("").spawn();
+    w.wait_for_file("building1");
+    w.work("").exits(1).says("already running").says("--start-new");
     w.work("--dry-run").exits(0).says("is at work here too");
-    w.out.write("go", "");
-    running.exits(0);
+    let second = w.work("").cwd(w.project.path("data")).spawn();
+    w.wait_for_file("building2");
+    w.out.write("go1", "");
+    first.exits(0);
+    w.out.write("go2", "");
+    second.exits(0).says("is at work here too");
+    assert_eq!(w.git("log --format=%s"), "Job 1\nfiles\n");
+    assert_eq!(w.project.sub("codex").names().len(), 2);
+    assert_clean(&w);
     w.work("--dry-run").exits(0).never_says("is at work here too");
+}
+
+#[test]
+fn two_runs_that_race_for_one_target_both_land() {
+    let gate = r#"[ $stage != landing ] || { touch "$OUT/$(ls TASK-* | head -n 1)"; await go; }"#;
+    let w = gated(2, "", gate);
+    let first = w.work("TASK-1").spawn();
+    w.wait_for_file("TASK-1.txt");
+    let second = w.work("TASK-2").spawn();
+    w.wait_for_file("TASK-2.txt");
+    w.out.write("go", "");
+    let said = first.exits(0).stdout + &second.exits(0).stdout;
+    assert_has(&said, &["the target has moved"]);
+    assert_eq!(sorted(w.landed()), ["TASK-1", "TASK-2"]);
+    assert_eq!(w.calls().len(), 4);
+    assert_clean(&w);
 }

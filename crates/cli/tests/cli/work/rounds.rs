@@ -7,7 +7,9 @@ use super::{NONE, project, project_with};
 /// TASK-1 fails every review until `$OUT/mended` exists, and TASK-2 waits for it.
 fn parked() -> World {
     let roles = r#"worker() { echo $role >> attempts-$task; build; }
-        reviewer() { if [ $task = TASK-1 -a ! -e "$OUT/mended" ]; then reject Flaw$try; else pass; fi; }"#;
+        found() { echo "{\"severity\": \"major\", \"title\": \"$1$try\", \"file\": \"$task.txt\", \"line\": 1, \"scenario\": \"It breaks\"}"; }
+        refuse() { result "{\"verdict\": \"FAIL\", \"summary\": \"Judged\", \"findings\": [$(found Flaw), $(found Gap), $(found Leak)]}"; }
+        reviewer() { if [ $task = TASK-1 -a ! -e "$OUT/mended" ]; then refuse; else pass; fi; }"#;
     let w = project_with(2, roles, |w| w.task(2, "dependencies: [TASK-1]"));
     w.work("").exits(3).says("TASK-1 (Job 1) is parked").says("retry, skip, abort");
     w
@@ -24,7 +26,11 @@ fn three_failed_rounds_park_a_task_and_retry_starts_the_ladder_again() {
     let status = w.status();
     assert_eq!((&*status.state, status.asking()), ("waiting", vec!["TASK-1"]));
     assert_eq!(status.board(), ["TASK-1 parked", "TASK-2 pending"]);
-    assert_has(&status.questions[0].text, &["Flaw1", "Flaw2", "Flaw3"]);
+    let findings = ["Flaw1", "Gap1", "Leak1", "Flaw2", "Gap2", "Leak2", "Flaw3", "Gap3", "Leak3"];
+    assert_has(&status.questions[0].text, &findings);
+    let last_review = &w.briefs("reviewer", "TASK-1")[2];
+    assert_has(last_review, &findings[..6]);
+    assert_has(last_review, &["since the version that was last reviewed", " worker\n+escalation"]);
     let kept = status.task("TASK-1").reference.clone().unwrap();
     assert_eq!(w.git(&format!("show {kept}:attempts-TASK-1")), "worker\nworker\nescalation\n");
     let closeout = w.closeout();
