@@ -15,6 +15,7 @@ mod init;
 mod inputs;
 mod kills;
 mod looking;
+mod manual;
 mod mcp;
 mod native;
 mod outputs;
