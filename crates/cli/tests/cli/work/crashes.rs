@@ -2,7 +2,7 @@
 
 use lanework_testkit::{KILLED, Running, Signal, World, assert_has, task_file};
 
-use super::{assert_clean, project, refs};
+use super::{assert_clean, project, project_with, refs};
 use crate::kills::{at_every_point, is_killed};
 use crate::run_count;
 
@@ -62,6 +62,64 @@ fn a_kill_leaves_the_edits_in_the_lane_where_gc_spares_them() {
     w.assert_nothing_survives();
     w.lanework("gc").exits(0).says("it holds edits to TASK-1");
     assert_resumes_with_its_edits(&w);
+}
+
+#[test]
+fn a_deleted_lane_is_made_again_and_set_up_whether_or_not_its_run_is_live() {
+    let roles = r#"worker() {
+        test -d deps || touch "$OUT/bare"
+        pwd > "$OUT/lane"
+        case $try.$n in 1.1) hang ;; 1.2) touch "$OUT/building"; await go ;; esac
+        build; }"#;
+    let w = project_with(1, roles, |w| {
+        w.project.write(".gitignore", "deps/\n");
+        w.loop_file("setup: mkdir -p deps");
+    });
+    let delete_lane = || std::fs::remove_dir_all(w.out.read("lane").trim()).unwrap();
+    let running = w.work("").spawn();
+    w.wait_for_hang();
+    running.signal(Signal::KILL);
+    running.exits(KILLED);
+    w.assert_nothing_survives();
+    delete_lane();
+
+    let running = w.lanework("resume").spawn();
+    w.wait_for_file("building");
+    delete_lane();
+    w.out.write("go", "");
+    running.exits(0).says("was gone, and is made again");
+    assert_eq!((w.landed().len(), w.out.has("bare")), (1, false));
+}
+
+#[test]
+fn a_repository_that_moved_after_a_kill_is_named_and_a_link_finds_the_lanes_edits() {
+    let (w, running) = half_built();
+    running.signal(Signal::KILL);
+    running.exits(KILLED);
+    w.assert_nothing_survives();
+    let (resume, moved) = (format!("resume --run {}", w.status().run), w.root.path("moved"));
+    std::fs::rename(&w.project.0, &moved).unwrap();
+    let refused = w.lanework(&resume).cwd(&moved).exits(1);
+    refused.says(&format!("{}, which is gone", w.project)).says("symbolic link");
+    std::os::unix::fs::symlink(&moved, &w.project.0).unwrap();
+    w.lanework(&resume).exits(0);
+    assert_has(&w.out.read("found"), &["data/brief.md", "loose"]);
+    assert_eq!((w.landed().len(), w.project.has("loose")), (1, true));
+}
+
+#[test]
+fn a_repository_that_moves_during_a_run_stops_it_and_can_be_moved_back() {
+    let w = project(1, r#"worker() { build; touch "$OUT/built"; await go; }"#);
+    let running = w.work("").spawn();
+    w.wait_for_file("built");
+    std::fs::rename(&w.project.0, w.root.path("moved")).unwrap();
+    w.out.write("go", "");
+    running.exits(1).says(&format!("{} is gone", w.project)).says("move it back");
+    assert!(!w.root.has("project"));
+    std::fs::rename(w.root.path("moved"), &w.project.0).unwrap();
+    w.lanework("resume").exits(0);
+    assert_eq!(w.roles("TASK-1"), ["worker", "reviewer"]);
+    assert_eq!(w.landed(), ["TASK-1"]);
 }
 
 /// Kills a run of one task at each crash point. It must end as a straight run does.

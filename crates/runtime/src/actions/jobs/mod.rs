@@ -78,10 +78,11 @@ pub(super) fn start(
         Job::Survey => open::survey(yard()?, subject)?,
         Job::Poll { commit } => gate::poll(yard()?, commit.clone()),
         Job::Prepare { onto_tip } => build::prepare(yard()?, subject.task()?, *onto_tip)?,
-        Job::Save => build::save(yard()?, subject.task()?)?,
+        Job::Save => yard()?.setting_up_after(build::save(yard()?, subject.task()?)?),
         Job::Capture => {
             let ticket = subject.shift()?.ticket(&subject.task()?.id);
-            build::capture(yard()?, subject.task()?, ticket.is_some_and(|it| it.gated_only))?
+            let is_doc = ticket.is_some_and(|it| it.gated_only);
+            yard()?.setting_up_after(build::capture(yard()?, subject.task()?, is_doc)?)
         }
         Job::Weigh => review::weigh(yard()?, subject.task()?)?,
         Job::Gate { stage, at, against } if subject.task().is_err() => {
@@ -92,7 +93,12 @@ pub(super) fn start(
             let (base, files) = commits(subject.task()?)?;
             let (yard, trials) = (yard()?, trials()?);
             Box::pin(async move {
-                yard.set_up_if_bare().await?;
+                if yard.has_lost_its_lane() {
+                    yard.check_out(&base, &files).await?;
+                    yard.set_up_remade().await?;
+                } else {
+                    yard.set_up_if_bare().await?;
+                }
                 trials.run(yard, base, files)?.await
             })
         }
@@ -143,6 +149,18 @@ impl Yard {
     /// A job that is all git's work.
     fn only_git(self, work: impl FnOnce(&Bench) -> Result<JobEnd, Error> + Send + 'static) -> Work {
         Box::pin(async move { self.git(work).await })
+    }
+
+    /// For `work` that makes the lane again if it is lost.
+    fn setting_up_after(self, work: Work) -> Work {
+        Box::pin(async move {
+            let was_lost = self.has_lost_its_lane();
+            let end = work.await?;
+            if was_lost {
+                self.set_up_remade().await?;
+            }
+            Ok(end)
+        })
     }
 
     async fn check_out(&self, head: &Oid, files: &Oid) -> Result<(), Error> {
