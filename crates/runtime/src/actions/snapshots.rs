@@ -90,6 +90,8 @@ impl Camera {
             Err(Error::Git(lanework_git::Error::TooMuch)) => {
                 format!("they are over {} MB, which {LIMIT_VARIABLE} raises", bytes >> 20)
             }
+            // The step says so itself, and the other places still have their history.
+            Err(Error::Git(lanework_git::Error::NotACopy { .. })) => return,
             Err(error) => error.to_string(),
         };
         if allowance.swap(0, Ordering::Relaxed) > 0 {
