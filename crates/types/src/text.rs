@@ -89,9 +89,16 @@ impl fmt::Display for NotText {
 impl std::error::Error for NotText {}
 
 /// Decodes a file that a person saved: UTF-8 or UTF-16, with or without a byte order mark.
-/// CRLF becomes LF.
+/// CRLF becomes LF, and so does CR in a file that has no other line ending.
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
-    let text = match bytes {
+    let text = decode_keeping_endings(bytes)?;
+    let ending = if text.contains('\n') { "\r\n" } else { "\r" };
+    Ok(if text.contains(ending) { text.replace(ending, "\n") } else { text })
+}
+
+/// As [`decode`], with the line endings as they were saved.
+pub fn decode_keeping_endings(bytes: &[u8]) -> Result<String, NotText> {
+    let mut text = match bytes {
         [0xef, 0xbb, 0xbf, rest @ ..] => decode_utf8(rest),
         [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes),
@@ -100,7 +107,10 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
         [0, 1..=0x7f, ..] => decode_utf16(bytes, u16::from_be_bytes),
         _ => decode_utf8(bytes),
     }?;
-    Ok(if text.contains("\r\n") { text.replace("\r\n", "\n") } else { text })
+    // A tool that does not know the mark keeps it as text, and may save its own before it.
+    let marks = text.len() - text.trim_start_matches('\u{feff}').len();
+    text.replace_range(..marks, "");
+    Ok(text)
 }
 
 fn decode_utf8(bytes: &[u8]) -> Result<String, NotText> {
@@ -114,8 +124,9 @@ fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, NotTex
     let mut text = String::new();
     for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
         match decoded {
+            // UTF-32 starts as UTF-16 does, and then has a NUL in every other unit.
+            Ok('\0') | Err(_) => return Err(NotText { readable: text }),
             Ok(c) => text.push(c),
-            Err(_) => return Err(NotText { readable: text }),
         }
     }
     if odd_byte.is_empty() { Ok(text) } else { Err(NotText { readable: text }) }
@@ -150,6 +161,8 @@ mod tests {
         for bytes in [
             saved.as_bytes().to_vec(),
             format!("\u{feff}{saved}").into_bytes(),
+            format!("\u{feff}\u{feff}{saved}").into_bytes(),
+            saved.replace('\n', "").into_bytes(),
             utf16("\u{feff}", u16::to_le_bytes),
             utf16("\u{feff}", u16::to_be_bytes),
             utf16("", u16::to_le_bytes),
@@ -162,5 +175,13 @@ mod tests {
     #[test]
     fn another_encoding_is_refused_with_its_line() {
         assert!(decode(b"ok\ncaf\xe9").unwrap_err().to_string().starts_with("line 2 "));
+        let utf32 = "\u{feff}ok".chars().flat_map(|c| u32::from(c).to_le_bytes());
+        assert!(decode(&Vec::from_iter(utf32)).unwrap_err().to_string().starts_with("line 1 "));
+    }
+
+    #[test]
+    fn a_lone_cr_among_other_endings_is_kept() {
+        assert_eq!(decode(b"a\rb\r\n").unwrap(), "a\rb\n");
+        assert_eq!(decode_keeping_endings(b"\xef\xbb\xbfa\r\n").unwrap(), "a\r\n");
     }
 }

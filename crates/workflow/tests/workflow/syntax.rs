@@ -10,7 +10,7 @@ const RELAXED: &str = r#"// A comment
 ], }
 "#;
 
-fn encodings(text: &str) -> [Vec<u8>; 7] {
+fn encodings(text: &str) -> [Vec<u8>; 9] {
     let crlf = text.replace('\n', "\r\n");
     let utf16 = |bom: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
         format!("{bom}{crlf}").encode_utf16().flat_map(bytes).collect()
@@ -18,6 +18,8 @@ fn encodings(text: &str) -> [Vec<u8>; 7] {
     [
         text.into(),
         crlf.clone().into(),
+        text.replace('\n', "\r").into(),
+        format!("\u{feff}\u{feff}{text}").into(),
         format!("\u{feff}{text}").into(),
         utf16("\u{feff}", u16::to_le_bytes),
         utf16("\u{feff}", u16::to_be_bytes),
