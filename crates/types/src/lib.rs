@@ -5,6 +5,7 @@
 
 mod activity;
 mod failure;
+pub mod lookalike;
 mod mcp;
 mod money;
 mod sentinel;

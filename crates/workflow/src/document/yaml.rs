@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use lanework_types::lookalike::{NO_BREAK_SPACE, misplaced_space};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, StrInput};
 
 use super::{Entry, Node, SyntaxError, Value};
 use crate::limits::{MAX_FILE_BYTES, MAX_NESTING, MAX_VALUES};
-
-const NO_BREAK_SPACE: char = '\u{a0}';
 
 pub(super) fn parse(text: &str) -> Result<Node, SyntaxError> {
     let mut builder = Builder {
@@ -229,14 +228,6 @@ fn pasted_cause(text: &str, at: usize) -> Option<SyntaxError> {
 
 fn starts_with_tab(line: &str) -> bool {
     line.trim_start_matches(' ').starts_with('\t')
-}
-
-/// Where `line` has a non-breaking space in its indentation, or after its `-` or its key.
-fn misplaced_space(line: &str) -> Option<usize> {
-    let content = line.trim_start_matches([' ', '-']);
-    let after_key = content.trim_start_matches(|c: char| c.is_alphanumeric() || "_-$".contains(c));
-    let mut places = [content].into_iter().chain(after_key.strip_prefix(':'));
-    places.find(|rest| rest.starts_with(NO_BREAK_SPACE)).map(|rest| line.len() - rest.len())
 }
 
 fn non_breaking_space(at: usize) -> SyntaxError {

@@ -6,6 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use lanework_types::lookalike::are_alike;
+
 use crate::document::{Field, Value};
 use crate::files::ReadError;
 use crate::limits::MAX_COPY_ENTRIES;
@@ -119,7 +121,23 @@ impl Ref<'_> {
             ReadError::NotText(bad) => format!(" at line {}", bad.readable.split('\n').count()),
             _ => String::new(),
         };
-        self.field.error(format!("the {what} {} {error}{detail}", quote(&self.shown)), error.fix());
+        let fix = match (error, self.lookalike()) {
+            (ReadError::Missing, Some(name)) => format!(
+                "did you mean {}? Letter case and the form of each accent must match",
+                quote(&name)
+            ),
+            _ => error.fix().to_owned(),
+        };
+        self.field.error(format!("the {what} {} {error}{detail}", quote(&self.shown)), fix);
+    }
+
+    /// A name in the same folder that another file system might take for this one.
+    fn lookalike(&self) -> Option<String> {
+        const MAX_NAMES: usize = 1000;
+        let wanted = self.path.file_name()?.to_str()?;
+        let entries = fs::read_dir(self.path.parent()?).ok()?.flatten().take(MAX_NAMES);
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        names.filter(|name| name != wanted && are_alike(name, wanted)).min()
     }
 
     /// Why a rig may not copy this, and the fix.

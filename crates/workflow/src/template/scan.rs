@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use lanework_types::lookalike::NO_BREAK_SPACE;
 use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr, Macro, Stmt, UnaryOpKind};
 use minijinja::machinery::{Span, Token, parse, parse_expr, tokenize};
 
@@ -71,7 +72,13 @@ pub(crate) fn scan(source: &str, form: Form) -> Scan {
     };
     if let Err(error) = walked {
         let detail = lanework_types::text::excerpt(error.detail().unwrap_or("bad syntax"), 200);
-        walker.fault(error.range().unwrap_or(0..0), format!("not a valid {noun}: {detail}"), fix);
+        let span = error.range().unwrap_or(0..0);
+        if source.get(span.start..).is_some_and(|rest| rest.starts_with(NO_BREAK_SPACE)) {
+            let message = format!("not a valid {noun}: this is a non-breaking space (U+00A0)");
+            walker.fault(span, message, "replace each one with an ordinary space");
+        } else {
+            walker.fault(span, format!("not a valid {noun}: {detail}"), fix);
+        }
     }
     walker.found
 }

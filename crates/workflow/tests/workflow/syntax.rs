@@ -113,3 +113,20 @@ fn yaml_problems_are_located() {
         assert_problems(project.load(&root(json!({}))), &[&format!("error: … {expected}")]);
     }
 }
+
+#[test]
+fn a_file_whose_name_only_looks_the_same_is_offered() {
+    let project = Project::new();
+    project.write("Cafe\u{301} plan.MD", "Plan.");
+    // A file system that ignores these differences finds the file.
+    if !project.path("café plan.md").exists() {
+        let loaded = project.load_text(RELAXED.replace("p.md", "café plan.md"));
+        assert_problems(loaded, &["does not exist … did you mean `Cafe\u{301} plan.MD`?"]);
+    }
+}
+
+#[test]
+fn a_non_breaking_space_in_a_template_is_named() {
+    let loaded = Project::new().load_yaml("steps:\n  - id: a\n    value: \"a {{\u{a0}1 }}\"\n");
+    assert_problems(loaded, &["error: not a valid template: this is a non-breaking space"]);
+}
