@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use granit_parser::{Event, Parser, ScalarKind};
+use lanework_types::lookalike::NO_BREAK_SPACE;
 
 use super::lines::{Line, Splice};
 use crate::error::Fault;
@@ -176,7 +177,7 @@ impl Field<'_> {
             text if is_plain(text) => return Some(Value::Scalar(text.to_owned())),
             _ => {}
         }
-        let document = format!("key: {}\n", self.source.replace('\n', "\n "));
+        let document = format!("key: {}\n", with_plain_gaps(self.source).replace('\n', "\n "));
         let (mut scalars, mut maps, mut lists) = (Vec::new(), 0, 0);
         for event in Parser::new_from_str(&document) {
             match event.ok()?.0 {
@@ -263,7 +264,20 @@ fn quoted_len(text: &str) -> Option<usize> {
 }
 
 fn is_item(content: &str) -> bool {
-    content.strip_prefix('-').is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))
+    content
+        .strip_prefix('-')
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', NO_BREAK_SPACE]))
+}
+
+/// `source` with an ordinary space for each non-breaking one before a value or an item, where YAML
+/// would take it for a letter.
+fn with_plain_gaps(source: &str) -> String {
+    let mut in_gap = true;
+    let plain = |c: char| {
+        in_gap = "\n-,[".contains(c) || (in_gap && c.is_whitespace());
+        if in_gap && c == NO_BREAK_SPACE { ' ' } else { c }
+    };
+    source.chars().map(plain).collect()
 }
 
 fn without_comment(line: &str) -> &str {

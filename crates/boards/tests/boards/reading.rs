@@ -16,6 +16,7 @@ trials! {
     unbalanced_markers_are_named_and_the_task_is_kept,
     faults_among_dependencies_are_named,
     a_brief_has_all_the_words_and_no_markers,
+    a_quoted_status_may_follow_a_non_breaking_space,
 }
 
 fn only(p: &Project, content: &str) -> Task {
@@ -90,6 +91,8 @@ fn lists_are_read_in_every_form(p: &Project) {
         "\n  - 1.10\n  - '@b'",
         "\n- 1.10\n# why\n- @b",
         " 1.10, @b",
+        "\u{a0}[1.10,\u{a0}'@b']",
+        "\n\u{a0}\u{a0}- 1.10\n\u{a0}\u{a0}-\u{a0}'@b'",
         " [\n1.10,\n\"@b\",\n]",
         " # why\n  - 1.10\n\n\t- @b",
     ] {
@@ -112,6 +115,7 @@ fn titles_are_read_in_every_form(p: &Project) {
         ("'Quoted\n  id: over lines'", "Quoted id: over lines"),
         ("Plain\n  over lines", "Plain over lines"),
         ("a: b", "a: b"),
+        ("'Quoi\u{a0}?'", "Quoi\u{a0}?"),
         ("fix #12 now # why", "fix #12 now"),
         ("[WIP] `x`", "[WIP] `x`"),
         ("1.10", "1.10"),
@@ -264,4 +268,8 @@ fn a_brief_has_all_the_words_and_no_markers(p: &Project) {
         "Intro\n## Custom\nKept\n---\n## Acceptance Criteria\n- [ ] #1 A\n  and more\n\
          ## Comments\nauthor: me\n\nMind the gap\n\n## References\n\n- src/a.rs"
     );
+}
+
+fn a_quoted_status_may_follow_a_non_breaking_space(p: &Project) {
+    assert!(only(p, "---\nid: task-1\nstatus:\u{a0}\"Done\"\n---\n").is_done);
 }
