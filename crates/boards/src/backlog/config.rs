@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use lanework_types::lookalike::are_alike;
+
 use super::fields::{Field, Fields};
 use super::lines;
 use crate::error::{Fault, Result};
@@ -67,6 +69,15 @@ impl Config {
 
     pub fn is_terminal(&self, status: &str) -> bool {
         same_status(status, &self.terminal_status)
+    }
+
+    /// The default or the terminal status, if `status` looks like it but is neither.
+    pub fn mistaken_for(&self, status: &str) -> Option<&String> {
+        if self.is_default(status) || self.is_terminal(status) {
+            return None;
+        }
+        let named = [&self.default_status, &self.terminal_status];
+        named.into_iter().chain(&self.implied_default).find(|known| are_alike(status, known))
     }
 }
 

@@ -44,6 +44,14 @@ impl Board {
             problems
                 .push(task.problem(format!("{} has no status; add `status: {default}`", task.id)));
         }
+        for task in tasks.iter().filter(|task| !task.is_done) {
+            let Some(meant) = self.config.mistaken_for(&task.status) else { continue };
+            problems.push(task.problem(format!(
+                "{}'s status `{}` differs from the board's `{meant}` in a dash or the form of an \
+                 accent; copy the board's",
+                task.id, task.status
+            )));
+        }
         problems.extend(Graph::new(self, tasks, &[]).problems());
         Ok(listing)
     }

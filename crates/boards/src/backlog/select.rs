@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use lanework_types::lookalike::are_alike;
+
 use super::config::same_status;
 use super::graph::Graph;
 use super::{Board, Listing, Task};
@@ -114,10 +116,11 @@ impl Board {
         if task.has_label(NEEDS_OWNER) {
             return Some(format!("it is labelled {NEEDS_OWNER}"));
         }
-        Some(match charter.exclusions.iter().find(|selector| self.selects(selector, task))? {
-            Selector::Label(label) => format!("the charter excludes its label {label}"),
-            _ => "the charter excludes it".into(),
-        })
+        match charter.exclusions.iter().find(|selector| self.selects(selector, task)) {
+            Some(Selector::Label(label)) => Some(format!("the charter excludes its label {label}")),
+            Some(_) => Some("the charter excludes it".into()),
+            None => label_in_doubt(task, charter),
+        }
     }
 
     fn selects(&self, selector: &Selector, task: &Task) -> bool {
@@ -180,6 +183,21 @@ impl Board {
         };
         Error::UnknownTask { id: id.to_owned(), board: self.folder.clone(), hint }
     }
+}
+
+/// Why to leave a task whose label only looks like one that holds tasks back.
+fn label_in_doubt(task: &Task, charter: &Charter) -> Option<String> {
+    let excluded = charter.exclusions.iter().filter_map(|selector| match selector {
+        Selector::Label(label) => Some(label.as_str()),
+        _ => None,
+    });
+    excluded.chain([NEEDS_OWNER]).find_map(|label| {
+        let own = task.labels.iter().find(|own| are_alike(own, label))?;
+        Some(format!(
+            "its label `{own}` differs from the excluded `{label}` only in a space, a dash or the \
+             form of an accent; rename it if it is another"
+        ))
+    })
 }
 
 /// Leaves each task that nobody named and that waits, however indirectly, for one that is not taken.

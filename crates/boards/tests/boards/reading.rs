@@ -1,4 +1,4 @@
-use lanework_boards::{Board, Task};
+use lanework_boards::{Board, Charter, Task, Wanted};
 
 use crate::project::{CONFIG, Project, assert_say, utf16};
 
@@ -17,6 +17,7 @@ trials! {
     faults_among_dependencies_are_named,
     a_brief_has_all_the_words_and_no_markers,
     a_quoted_status_may_follow_a_non_breaking_space,
+    a_status_or_label_that_only_looks_right_is_named,
 }
 
 fn only(p: &Project, content: &str) -> Task {
@@ -272,4 +273,21 @@ fn a_brief_has_all_the_words_and_no_markers(p: &Project) {
 
 fn a_quoted_status_may_follow_a_non_breaking_space(p: &Project) {
     assert!(only(p, "---\nid: task-1\nstatus:\u{a0}\"Done\"\n---\n").is_done);
+}
+
+fn a_status_or_label_that_only_looks_right_is_named(p: &Project) {
+    p.write("backlog/config.yml", "statuses: [To Do, In Progress, Terminé]\n");
+    p.task(1, "status: To-Do");
+    p.task(2, "status: Termine\u{301}");
+    p.task(3, "status: In-Progress");
+    p.task(4, "labels: [cafe\u{301}]");
+    p.task(5, "labels: [Needs Owner]");
+    p.task(6, "labels: [cafe]");
+    let charter = Charter::read(&p.write("charter.md", "exclude: label:café\n")).unwrap();
+    let wanted = Wanted { charter: Some(&charter), ..Wanted::default() };
+    let selection = p.board().select(&p.load(), &wanted).unwrap();
+    assert_say(&selection.problems, &["`To-Do` differs from the board's `To Do`", "`Terminé`"]);
+    let reasons = Vec::from_iter(selection.left.iter().map(|(id, why)| format!("{id}: {why}")));
+    assert_say(&reasons, &["TASK-4: its label", "TASK-5: its label `Needs Owner` differs"]);
+    assert_eq!(Vec::from_iter(selection.taken.iter().map(|it| it.task.id.as_str())), ["TASK-6"]);
 }
