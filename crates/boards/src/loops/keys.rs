@@ -1,8 +1,15 @@
 //! The `key: value` lines at the top of LOOP.md and of a charter. They are not YAML.
 
+use std::collections::HashMap;
+
+use lanework_types::lookalike::NO_BREAK_SPACE;
+
 use super::markdown::{self, Line};
 use super::pattern;
 use crate::error::Fault;
+
+/// The keys whose values a shell runs.
+const COMMANDS: [&str; 4] = ["gate", "setup", "review-command", "ci-status"];
 
 pub struct Grammar {
     pub known: &'static [&'static str],
@@ -22,6 +29,23 @@ pub struct Key {
 impl Key {
     pub fn parse<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Fault> {
         parse(&self.value).map_err(|fix| Fault::new(self.line, format!("`{}` {fix}", self.name)))
+    }
+
+    /// `winner` is the line whose value for this key is used.
+    fn slip(&self, winner: usize) -> Option<Fault> {
+        let name = self.name;
+        let text = if winner != self.line {
+            format!("`{name}` is also set on line {winner}, which wins; keep one")
+        } else if COMMANDS.contains(&name) && self.value.contains(NO_BREAK_SPACE) {
+            format!(
+                "`{name}` has a non-breaking space, which a shell takes for a letter; retype it"
+            )
+        } else if !self.is_exact {
+            format!("this is read as `{name}:`, but other Loop tools need exactly that spelling")
+        } else {
+            return None;
+        };
+        Some(Fault::new(self.line, text))
     }
 }
 
@@ -46,13 +70,24 @@ impl Keys {
                 && !below_heading
                 && let Some(key) = all.last_mut()
             {
-                key.value = format!("{}\n{}", key.value, line.text.trim()).trim_start().to_owned();
+                if !key.value.is_empty() {
+                    key.value.push('\n');
+                }
+                key.value.push_str(line.text.trim());
             }
             let split = split(line);
             if !continues {
                 (in_value, in_known) = (split.is_some(), false);
             }
-            let Some((written, value)) = split else { continue };
+            let Some((written, value)) = split else {
+                if !below_heading
+                    && !continues
+                    && let Some((written, name)) = marked_up(line, grammar)
+                {
+                    misses.push((line.number, written, (name, "remove the Markdown around it")));
+                }
+                continue;
+            };
             let tidy = written.trim().to_lowercase().replace(['_', ' '], "-");
             let name = grammar.known.iter().copied().find(|&name| name == tidy);
             let miss = match name {
@@ -74,27 +109,17 @@ impl Keys {
             misses.push((line.number, written.trim(), miss));
         }
         let mut keys = Keys { all, slips: Vec::new() };
-        keys.slips = keys.all.iter().filter_map(|key| keys.slip(key)).collect();
+        let winners = grammar.known.iter().filter_map(|name| keys.get(name));
+        let winners: HashMap<&str, usize> = winners.map(|key| (key.name, key.line)).collect();
+        keys.slips = keys.all.iter().filter_map(|key| key.slip(winners[key.name])).collect();
         for (line, written, (name, fix)) in misses {
-            if keys.get(name).is_none() {
+            if !winners.contains_key(name) {
                 let text = format!("`{written}:` is not read as the key `{name}`; {fix}");
                 keys.slips.push(Fault::new(line, text));
             }
         }
         keys.slips.sort_by_key(|slip| slip.line);
         keys
-    }
-
-    fn slip(&self, key: &Key) -> Option<Fault> {
-        let (name, used) = (key.name, self.get(key.name)?);
-        let text = if used.line != key.line {
-            format!("`{name}` is also set on line {}, which wins; keep one", used.line)
-        } else if !key.is_exact {
-            format!("this is read as `{name}:`, but other Loop tools need exactly that spelling")
-        } else {
-            return None;
-        };
-        Some(Fault::new(key.line, text))
     }
 
     pub fn exact(&self, name: &str) -> Option<&Key> {
@@ -139,6 +164,14 @@ fn split<'a>(line: &Line<'a>) -> Option<(&'a str, &'a str)> {
     let found = pattern!(r"^(\s*[A-Za-z][A-Za-z0-9_ -]*\s*):\s*(.*?)\s*$").captures(line.text)?;
     let (_, [written, value]) = found.extract();
     (!line.is_fenced).then_some((written, value))
+}
+
+/// A known key with a bullet or emphasis, as it is written and by its name.
+fn marked_up<'a>(line: &Line<'a>, grammar: &Grammar) -> Option<(&'a str, &'static str)> {
+    let found = pattern!(r"^\s*((?:[-*+>]\s+)?[*`]*([A-Za-z-]+)[*`]*):").captures(line.text)?;
+    let (_, [written, bare]) = found.extract();
+    let name = grammar.known.iter().copied().find(|name| name.eq_ignore_ascii_case(bare))?;
+    (!line.is_fenced).then_some((written, name))
 }
 
 fn nearest(written: &str, known: &[&'static str]) -> Option<&'static str> {

@@ -1,7 +1,7 @@
 //! LOOP.md: how any run works a repository.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::keys::{Grammar, Keys};
 use super::markdown::{self, Line, Section};
@@ -108,7 +108,7 @@ impl LoopFile {
             Err(Error::Io { cause, .. })
                 if cause.kind() == ErrorKind::NotFound && !path.is_symlink() =>
             {
-                Ok(None)
+                refuse_other_case(path).map(|()| None)
             }
             text => LoopFile::parse(path, &text?).map(Some).map_err(|fault| fault.in_file(path)),
         }
@@ -165,6 +165,20 @@ impl LoopFile {
     }
 }
 
+/// A `loop.md` is read where names ignore case, so its rules must not vanish where they do not.
+fn refuse_other_case(path: &Path) -> Result<()> {
+    let name = files::name(path);
+    let is_meant = |other: &PathBuf| {
+        files::name(other).eq_ignore_ascii_case(&name)
+            && files::read_text(other)
+                .is_ok_and(|text| pattern!(r"(?i)^\s*#\s*loop:").is_match(&text))
+    };
+    let beside = files::list(path.parent().unwrap_or(path)).unwrap_or_default();
+    let Some(other) = beside.into_iter().find(is_meant) else { return Ok(()) };
+    Err(Fault::new(1, format!("this is read only under the name {name}; rename it"))
+        .in_file(&other))
+}
+
 pub(super) struct NamedGate {
     pub line: usize,
     pub name: String,
@@ -177,8 +191,9 @@ pub(super) fn named_gates<'a>(
 ) -> impl Iterator<Item = std::result::Result<NamedGate, Fault>> {
     let lines = Section::find(lines, "Mutexes").map_or(&[][..], |section| section.lines);
     lines.iter().filter_map(|line| {
-        let item = line.item()?;
-        let declared = &item[pattern!(r"^gate\s*:").find(item)?.end()..];
+        // Without a bar, a capital starts a sentence.
+        let item = line.item().filter(|item| item.starts_with("gate") || item.contains('|'))?;
+        let declared = &item[pattern!(r"(?i)^gate\s*:").find(item)?.end()..];
         let found = pattern!(r"^\s*([A-Za-z0-9][A-Za-z0-9._-]{0,127})\s*\|\s*(.*)$").captures(declared);
         let gate = found.map(|found| NamedGate {
             line: line.number,

@@ -13,6 +13,8 @@ trials! {
     a_charters_slips_are_noted_and_its_bad_values_refused,
     globs_cover_folders_and_any_depth,
     loops_are_numbered_by_the_names_in_codex,
+    pasted_keys_are_read_or_noted,
+    a_loop_file_in_another_case_is_not_passed_over,
 }
 
 pub const LOOP: &str = "# Loop: demo\ntier: guarded\ngate: make check\nci-required: lint, \"test (a, b)\"\n\
@@ -189,4 +191,30 @@ fn loops_are_numbered_by_the_names_in_codex(p: &Project) {
     p.write("codex/closeout-2030-01-02-loop10.md", "");
     assert_eq!([1, 10].map(|n| codex::has_closeout(p.top(), n)), [false, true]);
     assert_eq!(codex::unused_charter(p.top()), Some(ninth));
+}
+
+fn pasted_keys_are_read_or_noted(p: &Project) {
+    let text = "- tier: guarded\n**setup:** a\ngate: make\u{a0}test\n- gate: not a miss\n\
+                ## Mutexes\n- Gate: db | make db\n- Gate: one at a time\n";
+    let file = loop_file(p, text).unwrap();
+    assert_eq!(file.mutexes, [("db".to_owned(), "make db".to_owned())]);
+    assert_say(
+        &file.notes,
+        &[
+            ":1: `- tier:` is not read as the key `tier`; remove the Markdown",
+            ":2: `**setup:` is not read as the key `setup`",
+            ":3: `gate` has a non-breaking space",
+        ],
+    );
+}
+
+fn a_loop_file_in_another_case_is_not_passed_over(p: &Project) {
+    let path = p.path("LOOP.md");
+    p.write("loop.md", "# The event loop\n");
+    // A file system that ignores case finds the file.
+    if !path.exists() {
+        assert_eq!(LoopFile::read(&path).unwrap(), None);
+        p.write("loop.md", LOOP);
+        assert_say(&[LoopFile::read(&path).unwrap_err()], &["loop.md:1: this is read only under"]);
+    }
 }
