@@ -7,6 +7,9 @@ use lanework_types::text;
 use super::lines::Line;
 use crate::error::Fault;
 
+/// Markers nested deeper are not followed, so that unclosed ones cannot each cost the whole file.
+const MAX_NESTING: usize = 16;
+
 /// In the order that the CLI writes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -108,7 +111,8 @@ impl<'a> Body<'a> {
         for (at, line) in self.lines.iter().enumerate() {
             let Some((kind, edge)) = marker(line.text) else { continue };
             let quotes = |s: &Section| s.is_marked && s.kind != kind && s.content.contains(&at);
-            if self.sections.iter().any(quotes) {
+            let holder = self.sections.partition_point(|s| s.content.end <= at);
+            if self.sections.get(holder).is_some_and(quotes) {
                 continue;
             }
             match (edge, open.iter().rposition(|&(other, _)| other == kind)) {
@@ -146,7 +150,7 @@ fn marked(lines: &[Line], from: usize, kind: Kind) -> Option<Range<usize>> {
             Some((_, Edge::End)) => (depth, end) = (depth - 1, Some(at)),
             None => {}
         }
-        if depth == 0 {
+        if depth == 0 || depth > MAX_NESTING {
             break;
         }
     }

@@ -1,6 +1,6 @@
 //! A spec's Markdown: its title, sections, source issues and steps.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::markdown::{self, Line};
 use super::{Kind, key, one_line, pattern};
@@ -230,10 +230,10 @@ fn plain(heading: &str) -> String {
 
 /// Each `owner/repo#N` or issue address in `text`, in the first form and once.
 pub fn issues_in(text: &str) -> Vec<String> {
-    let mut issues = Vec::new();
+    let (mut issues, mut seen) = (Vec::new(), HashSet::new());
     for found in pattern!(r"([\w.-]+/[\w.-]+)(?:#|/issues/)([0-9]+)").captures_iter(text) {
         let issue = format!("{}#{}", &found[1], &found[2]);
-        if !issues.contains(&issue) {
+        if seen.insert(issue.clone()) {
             issues.push(issue);
         }
     }
