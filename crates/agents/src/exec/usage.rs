@@ -107,8 +107,13 @@ impl Usage {
 }
 
 fn increment(line: &[u8], price: Option<&Price>) -> Result<Spend, String> {
-    let fields: Map<String, Value> =
-        serde_json::from_slice(line).map_err(|_| "it is not a JSON object")?;
+    if line.contains(&0) {
+        return Err("it holds a NUL, as UTF-16 does, and must be UTF-8".into());
+    }
+    // Only numbers are read, so a bad byte in some other field must not cost the line.
+    let line = String::from_utf8_lossy(line);
+    let fields: Map<String, Value> = serde_json::from_str(line.trim_start_matches('\u{feff}'))
+        .map_err(|_| "it is not a JSON object")?;
     let field = |name| fields.get(name).filter(|value| !value.is_null());
     let mut has_counts = false;
     let mut count = |name| {
@@ -129,4 +134,16 @@ fn increment(line: &[u8], price: Option<&Price>) -> Result<Spend, String> {
         None => return Err("it has neither `cost_usd` nor a token count".into()),
     };
     Ok(model_call(usd, tokens))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_counts_with_a_mark_or_a_stray_byte_and_utf16_is_named() {
+        let saved = b"\xef\xbb\xbf{\"cost_usd\": 0.25, \"note\": \"caf\xe9\"}\r\n";
+        assert_eq!(increment(saved, None).unwrap().usd, Usd::new(0.25));
+        assert!(increment(b"\xff\xfe{\0}\0\n", None).unwrap_err().contains("UTF-16"));
+    }
 }
