@@ -1,6 +1,7 @@
 //! Unified diffs of one text file, which apply to a file that has changed elsewhere.
 
 use diffy::{DiffOptions, Hunk, Line, Patch};
+use lanework_types::text::decode_keeping_endings;
 
 /// How many lines of context may be ignored at each end of a hunk, as in GNU `patch`.
 const MAX_FUZZ: usize = 2;
@@ -11,19 +12,22 @@ pub fn patch_between(path: &str, before: &[u8], after: &[u8]) -> Option<String> 
     let mut options = DiffOptions::new();
     options.set_original_filename(format!("a/{path}")).set_modified_filename(format!("b/{path}"));
     let diff = options.create_patch(text(before)?, text(after)?).to_string();
-    let diff = checked(diff.into_bytes()).ok()?;
+    let diff = checked(diff.as_bytes()).ok()?;
     apply(before, &diff).is_ok_and(|patched| patched == after).then_some(diff)
 }
 
-pub fn checked(diff: Vec<u8>) -> Result<String, String> {
-    let diff = String::from_utf8(diff).map_err(|_| "it is not UTF-8")?;
-    let is_empty = parse(&diff)?.hunks().is_empty();
+pub fn checked(diff: &[u8]) -> Result<String, String> {
+    let diff = decode_keeping_endings(diff).map_err(|bad| bad.to_string())?;
+    let is_empty = parse(&for_file(b"", &diff))?.hunks().is_empty();
     if is_empty { Err("it has no hunk".into()) } else { Ok(diff) }
 }
 
 /// A patch that is in `base` already changes nothing, since a call may be repeated after a crash.
 pub fn apply(base: &[u8], diff: &str) -> Result<Vec<u8>, String> {
-    let patch = parse(diff)?;
+    let diff = for_file(base, diff);
+    let patch = parse(&diff)?;
+    let has_other_endings = base.contains(&b'\r') != diff.contains('\r');
+    let hint = if has_other_endings { "; only one of the two has CRLF line endings" } else { "" };
     let exact = diffy::apply_bytes(base, &patch);
     // Lines added at the end of a file could be added again and again.
     let grows = patch.hunks().iter().all(|it| it.new_range().len() > it.old_range().len());
@@ -45,12 +49,28 @@ pub fn apply(base: &[u8], diff: &str) -> Result<Vec<u8>, String> {
             };
             (0..=MAX_FUZZ).find_map(with).ok_or_else(|| {
                 format!(
-                    "its patch does not apply: what the hunk at line {} changes is not in the file",
+                    "its patch does not apply: what the hunk at line {} changes is not in the file{hint}",
                     hunk.old_range().start()
                 )
             })
         })
     })
+}
+
+/// A patch that was saved with CRLF, even in its own header, takes the line endings of its file.
+fn for_file(base: &[u8], diff: &str) -> String {
+    let is_resaved = diff.split_once('\n').is_some_and(|(header, _)| header.ends_with('\r'));
+    if !is_resaved {
+        return diff.to_owned();
+    }
+    let is_crlf = base.contains(&b'\r');
+    let mut in_hunk = false;
+    let ended = |line: &str| {
+        in_hunk |= line.starts_with("@@");
+        let is_content = in_hunk && line.starts_with([' ', '-', '+']);
+        format!("{line}{}", if is_content && is_crlf { "\r\n" } else { "\n" })
+    };
+    diff.lines().map(ended).collect()
 }
 
 fn parse(diff: &str) -> Result<Patch<'_, [u8]>, String> {
@@ -113,5 +133,18 @@ mod tests {
         assert!(patch_between("f", b"a\r\nb", b"a\r\nc").is_some());
         assert_eq!(patch_between("f", b"x\nx\nx\nx\n", b"x\nx\nx\nx\nx\n"), None);
         assert_eq!(patch_between("f", b"a\0", b"b\0"), None);
+    }
+
+    #[test]
+    fn a_patch_applies_however_it_was_saved() {
+        let clean = "--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n a\n-b\n+é\n";
+        let saved = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+        let utf16 = Vec::from_iter(saved.encode_utf16().flat_map(u16::to_le_bytes));
+        for bytes in [saved.as_bytes(), utf16.as_slice()] {
+            let diff = checked(bytes).unwrap();
+            assert_eq!(apply(b"a\nb\n", &diff).unwrap(), "a\né\n".as_bytes());
+            assert_eq!(apply(b"a\r\nb\r\n", &diff).unwrap(), "a\r\né\r\n".as_bytes());
+        }
+        assert!(apply(b"a\r\nb\r\n", clean).unwrap_err().contains("CRLF"));
     }
 }

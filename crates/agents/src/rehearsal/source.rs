@@ -2,7 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use lanework_types::text::{decode, inert};
+use lanework_types::lookalike::misplaced_space;
+use lanework_types::text::{decode, decode_keeping_endings, inert};
 use serde::de::DeserializeOwned;
 use serde_saphyr::{Location, Spanned, UserMessageFormatter};
 
@@ -30,6 +31,9 @@ impl Source<'_> {
         // Otherwise a file whose text is `no` would be a boolean.
         let options = serde_saphyr::options! { strict_booleans: true };
         serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
+            if let Some(pasted) = self.non_breaking_space(&text, error.location()) {
+                return pasted;
+            }
             let problem = error.without_snippet().render_with_formatter(&UserMessageFormatter);
             let problem = problem.rsplit_once(" at line ").map_or(&*problem, |(bare, _)| bare);
             let wants_number =
@@ -37,6 +41,18 @@ impl Source<'_> {
             let fix =
                 if wants_number { "write a plain number, without quotes or a unit" } else { shape };
             self.problem(error.location(), problem, fix)
+        })
+    }
+
+    /// YAML takes one for a letter, and then fails on that line or one beside it.
+    fn non_breaking_space(&self, text: &str, failed: Option<Location>) -> Option<NotReady> {
+        let failed = usize::try_from(failed?.line()).ok()?;
+        let mut near = text.lines().zip(1_usize..).skip(failed.saturating_sub(2)).take(3);
+        near.find_map(|(line, number)| {
+            let column = line[..misplaced_space(line)?].chars().count() + 1;
+            let place = format!("{}:{number}:{column}", self.shown.display());
+            let problem = format!("{place}: this is a non-breaking space (U+00A0)");
+            Some(NotReady::new(problem, "replace each one with an ordinary space"))
         })
     }
 
@@ -70,6 +86,15 @@ impl Source<'_> {
         }
         let problem = format!("`{written}` is not a path inside the workspace");
         Err(self.problem(Some(at), &problem, "write a relative path without `..`"))
+    }
+
+    /// The text of a file that this one names.
+    pub fn text_beside(&self, file: &str, at: Location) -> Result<String, NotReady> {
+        decode_keeping_endings(&self.beside(file, at)?).map_err(|bad| {
+            let line = bad.readable.split('\n').count();
+            let problem = format!("line {line} of `{file}` is neither UTF-8 nor UTF-16");
+            self.problem(Some(at), &problem, "save that file as UTF-8")
+        })
     }
 
     /// The content of a file that this one names.

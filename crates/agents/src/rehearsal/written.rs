@@ -141,7 +141,7 @@ impl WrittenEntry {
         };
         let mut say = self.say;
         if let Some(file) = self.say_file {
-            say += &String::from_utf8_lossy(&source.beside(&file.value, file.referenced)?);
+            say += &source.text_beside(&file.value, file.referenced)?;
         }
         Ok(Entry {
             id: self.id,
@@ -187,7 +187,7 @@ impl WrittenEntry {
             add(path, content.referenced, Edit::Write(read(content)?))?;
         }
         for (path, content) in &self.patch {
-            let diff = patch::checked(read(content)?).map_err(|why| {
+            let diff = patch::checked(&read(content)?).map_err(|why| {
                 let problem = format!("the patch of `{path}` cannot be read: {why}");
                 let fix = "give a unified diff of one file, as `diff -u` writes it";
                 source.problem(Some(content.referenced), &problem, fix)

@@ -17,6 +17,7 @@ trials! {
     a_step_with_no_entry_is_named,
     a_bad_script_is_refused_with_its_place,
     the_manuals_example_plays,
+    a_reply_file_is_decoded_or_refused,
 }
 
 fn script(w: &mut World, text: impl AsRef<[u8]>) {
@@ -172,6 +173,7 @@ async fn a_bad_script_is_refused_with_its_place(w: &mut World) {
         ("write: {a: {file: nope}}", "3:16: cannot read `nope`"),
         ("write: {a: 1}", "3:"),
         ("say: [", "3:"),
+        ("\u{a0}say: hi", "3:5: this is a non-breaking space"),
     ] {
         script(w, format!("replies:\n  - step: a\n    {entry}"));
         let error = w.harness().err().unwrap().to_string();
@@ -197,4 +199,13 @@ async fn the_manuals_example_plays(w: &mut World) {
         let call = Call { result_schema: Some(json!({})), ..in_lane(w, "reviewer", "TASK-7", run) };
         assert_eq!(w.run(call).await.reply.result.unwrap().unwrap()["verdict"], verdict);
     }
+}
+
+async fn a_reply_file_is_decoded_or_refused(w: &mut World) {
+    script(w, "replies: [{say_file: reply.md}]");
+    w.write("reply.md", Vec::from_iter("\u{feff}Café".encode_utf16().flat_map(u16::to_le_bytes)));
+    assert_eq!(w.ask("").await.text(), "Café");
+    w.write("reply.md", b"Caf\xe9");
+    let error = w.harness().err().unwrap().to_string();
+    assert!(error.contains("line 1 of `reply.md` is neither UTF-8 nor UTF-16"), "{error}");
 }
