@@ -134,7 +134,7 @@ impl Suite {
 }
 
 fn is_case(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
+    let name = entry.file_name().to_string_lossy().to_lowercase();
     matches!(name.rsplit('.').take(2).collect::<Vec<_>>()[..], ["yaml" | "yml" | "json", "case"])
 }
 
@@ -175,5 +175,20 @@ fn result(around: &Surroundings, binary: &Path, file: &Path) -> CaseResult {
         error,
         misses,
         scratch: folder.filter(|_| !passed).map(TempDir::keep),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_case_is_found_in_any_letter_case() {
+        let folder = TempDir::new().unwrap();
+        for name in ["à b.CASE.YAML", "script.yaml"] {
+            std::fs::write(folder.path().join(name), "").unwrap();
+        }
+        let suite = Suite::find(folder.path(), &[PathBuf::from(".")], None).unwrap();
+        assert_eq!(suite.files, [PathBuf::from("à b.CASE.YAML")]);
     }
 }
