@@ -134,6 +134,9 @@ impl Ref<'_> {
     /// A name in the same folder that another file system might take for this one.
     fn lookalike(&self) -> Option<String> {
         const MAX_NAMES: usize = 1000;
+        if self.field.report.is_full() {
+            return None;
+        }
         let wanted = self.path.file_name()?.to_str()?;
         let entries = fs::read_dir(self.path.parent()?).ok()?.flatten().take(MAX_NAMES);
         let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
