@@ -4,15 +4,22 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use lanework_boards::{Charter, LoopFile, PathSet, Task, gate, lint};
+use lanework_boards::team::{Record, Spec, verification_command};
+use lanework_boards::{Board, Charter, LoopFile, PathSet, Task, gate, lint};
+use lanework_testkit::{PUNCTUATION, for_each_mutant};
 use regex::Regex;
 
-use crate::project::{NOW, Project};
+use crate::project::{CONFIG, NOW, Project};
+use crate::team_specs::{PATH, PRD, SPEC};
+use crate::team_takeover::STATE;
 
 trials! {
     finishing_changes_only_what_it_must,
     mangled_tasks_are_finished_or_refused,
     mangled_settings_are_read_or_refused,
+    a_mangled_configuration_is_read_or_refused,
+    a_mangled_spec_is_refused_or_can_be_taken_over,
+    mangled_instructions_give_no_invented_command,
 }
 
 pub const SUMMARY: &str = "Built it.";
@@ -111,66 +118,133 @@ fn finishing_changes_only_what_it_must(p: &Project) {
     assert_eq!((listing.tasks.len(), unexpected), (1000, None));
 }
 
-fn mangle(text: &str, rng: &mut Rng) -> String {
-    const NOISE: [&str; 18] = [
-        "\n", "\r", " ", "\t", "\u{a0}", "é", "'", "\"", "\\", "#", ":", "- ", "[", "{", "(", "|",
-        "---\n", "```\n",
-    ];
-    let mut text = text.to_owned();
-    for _ in 0..rng.usize(1..5) {
-        let [at, from] = [(); 2].map(|()| text.floor_char_boundary(rng.usize(..=text.len())));
-        let line_start = text[..at].rfind('\n').map_or(0, |end| end + 1);
-        match rng.u8(..4) {
-            0 => text.replace_range(at..text.floor_char_boundary(at + rng.usize(..30)), ""),
-            1 => text.insert_str(at, NOISE[rng.usize(..NOISE.len())]),
-            2 => text.insert_str(line_start, NOISE[rng.usize(..NOISE.len())]),
-            _ => {
-                let copied: String = text[from..].split_inclusive('\n').skip(1).take(2).collect();
-                text.insert_str(line_start, &copied);
-            }
-        }
-    }
-    text
-}
+const NOISE: &[&str] = &[
+    "\n", "\r", " ", "\t", "\u{a0}", "é", "'", "\"", "\\", "#", ":", "- ", "[", "{", "(", "|",
+    "---\n", "```\n",
+];
 
 fn mangled_tasks_are_finished_or_refused(p: &Project) {
     let board = p.board();
-    let mut finished = 0;
-    for seed in 0..5000 {
-        let rng = &mut Rng::with_seed(seed);
-        let content = mangle(&task(seed % 200).0, rng);
-        let summary = mangle(&task(rng.u64(..200)).1, rng);
+    let (mut played, mut finished) = (0_u64, 0_u64);
+    for_each_mutant(5000, NOISE, |mutator| {
+        played += 1;
+        let (own, other) = (mutator.below(200) as u64, mutator.below(200) as u64);
+        let (content, summary) = (mutator.text(&task(own).0), mutator.text(&task(other).1));
         let path = p.write("backlog/tasks/task-1.md", &content);
         let before = board.load().unwrap();
-        assert!(before.tasks.len() + before.problems.len() > 0, "seed {seed}");
-        let Some(task) = before.tasks.first() else { continue };
+        assert!(before.tasks.len() + before.problems.len() > 0, "{content:?}");
+        let Some(task) = before.tasks.first() else { return false };
         let edited = board.finished(&path, content.as_bytes(), &summary, NOW).unwrap();
         let again = board.finished(&path, &edited, &summary, "2031-01-01 00:00").unwrap();
-        assert!(again == edited, "seed {seed}: {content:?} with {summary:?}");
+        assert!(again == edited, "{content:?} with {summary:?}");
         p.write("backlog/tasks/task-1.md", edited);
-        let after =
-            board.load().unwrap().tasks.pop().unwrap_or_else(|| panic!("seed {seed}: {content:?}"));
-        assert!(after.is_done, "seed {seed}: {content:?}");
+        let after = board.load().unwrap().tasks.pop().unwrap_or_else(|| panic!("{content:?}"));
+        assert!(after.is_done, "{content:?}");
         let kept = |t: &Task| (t.id.clone(), t.title.clone(), t.labels.clone(), t.criteria.clone());
-        assert_eq!(kept(&after), kept(task), "seed {seed}: {content:?}");
+        assert_eq!(kept(&after), kept(task), "{content:?}");
         finished += 1;
-    }
-    assert!(finished > 2500, "only {finished} were tasks");
+        true
+    });
+    assert!(played < 5000 || 2 * finished > played, "only {finished} were tasks");
 }
 
 fn mangled_settings_are_read_or_refused(p: &Project) {
     let charter = crate::settings::charter(p);
     let is_clean =
         |findings: Vec<lint::Finding>| findings.iter().all(|f| f.level < lint::Level::Error);
-    for seed in 0..500 {
-        let rng = &mut Rng::with_seed(seed);
-        let path = p.write("LOOP.md", mangle(crate::settings::LOOP, rng));
+    for_each_mutant(500, NOISE, |mutator| {
+        let path = p.write("LOOP.md", mutator.text(crate::settings::LOOP));
         let (is_clean_loop, file) = (is_clean(lint::loopmd(&path)), LoopFile::read(&path));
-        assert!(!is_clean_loop || file.is_ok(), "seed {seed}: the lint passed {file:?}");
-        let path = p.write("charter.md", mangle(&charter, rng));
+        assert!(!is_clean_loop || file.is_ok(), "the lint passed {file:?}");
+        let path = p.write("charter.md", mutator.text(&charter));
         let (is_clean_charter, read) = (is_clean(lint::charter(&path)), Charter::read(&path));
-        assert!(!is_clean_charter || read.is_ok(), "seed {seed}: the lint passed {read:?}");
-        let command = mangle("(cd a && sh -c 'make -C b') > log; ./gate.sh", rng);
+        assert!(!is_clean_charter || read.is_ok(), "the lint passed {read:?}");
+        let command = mutator.text("(cd a && sh -c 'make -C b') > log; ./gate.sh");
         assert!(gate::files(&command, &PathSet::default(), &["src/main.rs".into()]).is_empty());
-    }
+        is_clean_loop
+    });
+}
+
+fn a_mangled_configuration_is_read_or_refused(p: &Project) {
+    let config =
+        format!("{CONFIG}task_prefix: 'task'\nzero_padded_ids: 3\npriorities:\n  - High\n");
+    p.task(1, "");
+    for_each_mutant(400, PUNCTUATION, |mutator| {
+        p.write("backlog/config.yml", mutator.bytes(&config));
+        match Board::find(p.top(), None) {
+            Ok(board) => {
+                let listing = board.unwrap().load().unwrap();
+                assert!(listing.tasks.len() + listing.problems.len() > 0);
+                true
+            }
+            Err(error) => {
+                assert!(error.to_string().contains("config.yml:"), "{error}");
+                false
+            }
+        }
+    });
+}
+
+fn a_mangled_spec_is_refused_or_can_be_taken_over(p: &Project) {
+    const MARKDOWN: &[&str] = &[
+        "\n",
+        "\r",
+        " ",
+        "\u{a0}",
+        "é",
+        "İ",
+        "#",
+        "### ",
+        "*",
+        "`",
+        ":",
+        "|",
+        "- [x] ",
+        "---\n",
+        "```\n",
+        "<!--",
+        "-->",
+        "> after: ",
+        "FEAT-1",
+        "### DOC-1: é\n",
+    ];
+    let edges = |spec: &Spec| {
+        Vec::from_iter(spec.tasks.iter().map(|task| (task.id.clone(), task.after.clone())))
+    };
+    for_each_mutant(100, MARKDOWN, |mutator| {
+        let clean = mutator.pick(&[SPEC, PRD]);
+        let path = p.write(PATH, mutator.text(clean));
+        let spec = match Spec::read(p.top(), &path) {
+            Ok(spec) => spec,
+            Err(error) => {
+                assert!(error.to_string().contains("-spec.md:"), "{error}");
+                return false;
+            }
+        };
+        for (id, after) in edges(&spec) {
+            assert_eq!(spec.tasks.iter().filter(|task| task.id == id).count(), 1, "{id}");
+            assert!(after.iter().all(|it| *it != id && spec.tasks.iter().any(|t| t.id == *it)));
+        }
+        let state = p.write(STATE, spec.state_file(&Record::default()));
+        let again = Spec::read(p.top(), &path).unwrap();
+        assert_eq!(edges(&again), edges(&spec), "{:?}", spec.text);
+        std::fs::remove_file(state).unwrap();
+        true
+    });
+}
+
+fn mangled_instructions_give_no_invented_command(p: &Project) {
+    const FILES: &[&str] = &[
+        "# Café\n\nThe verification command is `make check`. Never run `make deploy`.\n",
+        "## Verification\n\n```sh\n$ cargo test \\\n  --all # é\n$ make lint\n```\n",
+    ];
+    for_each_mutant(200, PUNCTUATION, |mutator| {
+        let clean = mutator.pick(FILES);
+        let text = mutator.text(clean);
+        p.write("CLAUDE.md", &text);
+        let Some(command) = verification_command(p.top()) else { return false };
+        let is_written = |word: &str| word == "&&" || text.contains(word);
+        assert!(command.split_whitespace().all(is_written), "{command:?} from {text:?}");
+        true
+    });
 }
