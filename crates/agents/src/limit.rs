@@ -134,6 +134,8 @@ fn wait(error: &str) -> Option<SignedDuration> {
 
 #[cfg(test)]
 mod tests {
+    use lanework_testkit::{PUNCTUATION, for_each_mutant};
+
     use super::*;
 
     fn lifts(error: &str) -> Option<String> {
@@ -185,5 +187,26 @@ mod tests {
         ] {
             assert_eq!(lifts(error), None, "{error}");
         }
+    }
+
+    #[test]
+    fn a_mangled_error_gives_a_near_time_or_none() {
+        const ERRORS: &[&str] = &[
+            "session limit · resets 8:20pm (Europe/Istanbul)",
+            "usage limit. Try again at Dec 27th, 2026 3:45 PM.",
+            "quota: try again in 2 days 3 hours 5.5 minutes",
+            "limit reached|1798203600",
+            "quota exceeded; resets at 2026-12-26T00:00:00Z",
+            "429 retry-after: Fri, 25 Dec 2026 13:00:00 GMT",
+        ];
+        let now: ZonedDateTime = "2026-12-25T12:00:00+00:00[UTC]".parse().unwrap();
+        for_each_mutant(300, PUNCTUATION, |mutator| {
+            let clean = mutator.pick(ERRORS);
+            let error = mutator.text(clean);
+            let Some(at) = resets_after(&error, &now) else { return false };
+            let wait = at.duration_since(now.timestamp());
+            assert!((SignedDuration::ZERO..=LONGEST_WAIT).contains(&wait), "{error:?}");
+            true
+        });
     }
 }

@@ -131,6 +131,7 @@ fn is_safe(address: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use lanework_testkit::{PUNCTUATION, for_each_mutant};
     use serde_json::{Value, json};
 
     use super::*;
@@ -172,5 +173,26 @@ mod tests {
         assert!(wide.len() < MAX_ELEMENTS);
         assert!(wide.last().unwrap()["text"].as_str().unwrap().ends_with("last"));
         assert!(Markdown::parse("é日本", 2).cut);
+    }
+
+    fn addresses(value: &Value) -> Vec<&str> {
+        let elements = value.as_array().into_iter().flatten();
+        elements
+            .flat_map(|it| it["href"].as_str().into_iter().chain(addresses(&it["children"])))
+            .collect()
+    }
+
+    #[test]
+    fn mangled_text_gives_a_bounded_tree_with_only_plain_addresses() {
+        const TEXT: &str = "# é\n\n> - [x] **a** [b](https://c) [d](javascript:e)\n\n\
+                            | f |\n|---|\n| `g` |\n\n```sh\nh\n```\n";
+        for_each_mutant(500, PUNCTUATION, |mutator| {
+            let text = mutator.text(TEXT);
+            let parsed = tree(&text);
+            assert!(depth(&parsed) <= MAX_DEPTH + 2, "{text:?}");
+            let links = addresses(&parsed);
+            assert!(links.iter().all(|address| is_safe(address)), "{text:?}");
+            !links.is_empty()
+        });
     }
 }

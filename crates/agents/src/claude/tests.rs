@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lanework_models::{Catalog, Declared};
+use lanework_testkit::{PUNCTUATION, for_each_mutant};
 use lanework_types::{Activity, FailureKind, Spend, Usd};
 use serde_json::{Value, json};
 
@@ -209,4 +210,31 @@ fn a_tool_is_timed_and_its_activity_bounded() {
         matches!(result, Activity::ToolResult { name, length: 300_000, duration_ms: 1000, .. } if name == "Write")
     );
     assert!([used, result].iter().all(|activity| json!(activity).to_string().len() < 65_536));
+}
+
+#[test]
+fn mangled_events_never_estimate_more_than_the_whole() {
+    let call = json!({"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": "ls"}});
+    let answer = json!({"type": "tool_result", "tool_use_id": "t", "content": [{"text": "é"}]});
+    let clean = [
+        requesting(),
+        retry(529, "overloaded", 1),
+        start("a", HAIKU, 3),
+        finish(json!({"output_tokens": 10, "cache_read_input_tokens": 1000})),
+        json!({"type": "assistant", "message": {"id": "a", "model": HAIKU, "content": [call]}}),
+        json!({"type": "user", "message": {"content": [answer]}}),
+        said("b", HAIKU, 5),
+        figure(HAIKU, 8, 0.5, "list"),
+    ];
+    for_each_mutant(200, PUNCTUATION, |mutator| {
+        let mut events = clean.clone();
+        for _ in 0..6 {
+            let at = mutator.below(events.len());
+            mutator.value(&mut events[at]);
+        }
+        let parser = parse(&events);
+        let spend = parser.ledger.total();
+        assert!(spend.estimated <= spend.usd, "{events:?}");
+        parser.verdict.is_some()
+    });
 }

@@ -107,6 +107,8 @@ pub fn parse(line: &[u8]) -> Option<Value> {
 
 #[cfg(test)]
 mod tests {
+    use lanework_testkit::{PUNCTUATION, for_each_mutant};
+
     use super::*;
 
     #[test]
@@ -133,5 +135,23 @@ mod tests {
         assert_eq!(line.take(), None);
         line.push(b"{}");
         assert_eq!(line.take().unwrap(), b"{}");
+    }
+
+    #[test]
+    fn a_mangled_line_is_kept_whole_and_parses_as_json_does() {
+        const EVENT: &str = r#"{"type":"result","result":"日\"\\\ud83d\ude42","usage":[1,{}]}"#;
+        for_each_mutant(1000, PUNCTUATION, |mutator| {
+            let bytes = mutator.bytes(EVENT);
+            let (start, end) = bytes.split_at(mutator.below(bytes.len() + 1));
+            let mut line = Line::default();
+            line.push(start);
+            line.push(end);
+            assert_eq!(line.take().unwrap(), bytes);
+            let event = parse(&bytes);
+            if let Ok(strict @ Value::Object(_)) = serde_json::from_slice::<Value>(&bytes) {
+                assert_eq!(event, Some(strict));
+            }
+            event.is_some()
+        });
     }
 }

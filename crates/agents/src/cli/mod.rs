@@ -8,6 +8,8 @@ mod growing;
 pub mod line;
 pub mod mcp;
 pub mod meter;
+#[cfg(test)]
+pub mod mutation;
 pub mod program;
 pub mod session;
 pub mod turn;

@@ -188,3 +188,26 @@ fn find_rollout(folder: &Path, id: &str, depth: u8) -> Option<PathBuf> {
         _ => entries.find_map(|inner| find_rollout(&inner, id, depth - 1)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mangled_events_cost_only_themselves() {
+        let usage = json!({"input_tokens": 9, "cached_input_tokens": 2, "output_tokens": 3});
+        let ran = json!({"type": "command_execution", "id": "t", "command": "sh -c 'ls é'"});
+        let records = [
+            json!({"type": "token_usage_record", "ordinal": 1, "payload": {"usage": usage}}),
+            json!({"type": "response_item", "payload": {"type": "call_output", "call_id": "t"}}),
+        ];
+        let events = [
+            json!({"type": "thread.started", "thread_id": "s"}),
+            json!({"type": "item.completed", "item": ran}),
+            json!({"type": "error", "message": "Reconnecting: stream disconnected"}),
+            json!({"type": "turn.completed", "usage": usage}),
+        ];
+        let begin = || Stream::new(PathBuf::new(), &Continue::Fresh);
+        crate::cli::mutation::survives_damage(begin, &records, &events);
+    }
+}

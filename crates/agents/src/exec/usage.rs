@@ -138,6 +138,8 @@ fn increment(line: &[u8], price: Option<&Price>) -> Result<Spend, String> {
 
 #[cfg(test)]
 mod tests {
+    use lanework_testkit::{PUNCTUATION, for_each_mutant};
+
     use super::*;
 
     #[test]
@@ -145,5 +147,18 @@ mod tests {
         let saved = b"\xef\xbb\xbf{\"cost_usd\": 0.25, \"note\": \"caf\xe9\"}\r\n";
         assert_eq!(increment(saved, None).unwrap().usd, Usd::new(0.25));
         assert!(increment(b"\xff\xfe{\0}\0\n", None).unwrap_err().contains("UTF-16"));
+    }
+
+    #[test]
+    fn a_mangled_line_is_counted_or_noticed() {
+        const LINE: &str = r#"{"cost_usd": 0.25, "input_tokens": 30, "output_tokens": 4, "é": 1}"#;
+        for_each_mutant(1000, PUNCTUATION, |mutator| {
+            let (mut usage, mut reports) = (Usage::new(PathBuf::new(), None), Vec::new());
+            usage.unfinished = mutator.bytes(LINE);
+            let is_blank = usage.unfinished.trim_ascii().is_empty();
+            usage.end_line(&mut reports);
+            assert_eq!(usize::from(usage.total.is_some()) + reports.len(), usize::from(!is_blank));
+            usage.total.is_some()
+        });
     }
 }

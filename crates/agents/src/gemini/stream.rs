@@ -180,4 +180,22 @@ mod tests {
             assert_eq!((failure.kind, failure.retry_after_ms), (kind, wait), "{said}");
         }
     }
+
+    #[test]
+    fn mangled_events_cost_only_themselves() {
+        let counts = json!({"input": 9, "cached": 2, "total": 12});
+        let totals = json!({"gemini-2.5-pro": {"input_tokens": 9, "total_tokens": 20}});
+        let records = [
+            json!({"startTime": "1"}),
+            json!({"type": "gemini", "timestamp": "2", "id": "a", "tokens": counts}),
+        ];
+        let events = [
+            json!({"type": "init", "session_id": "s"}),
+            json!({"type": "message", "role": "assistant", "content": "é"}),
+            json!({"type": "tool_use", "tool_id": "t", "tool_name": "ls", "parameters": {"a": 1}}),
+            json!({"type": "tool_result", "tool_id": "t", "status": "success", "output": "é"}),
+            json!({"type": "result", "status": "success", "stats": {"models": totals}}),
+        ];
+        crate::cli::mutation::survives_damage(Stream::default, &records, &events);
+    }
 }

@@ -104,6 +104,8 @@ fn trimmed(hunk: &Hunk<[u8]>, fuzz: usize) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
+    use lanework_testkit::{PUNCTUATION, for_each_mutant};
+
     use super::*;
 
     /// Each file is written with a character for each line.
@@ -146,5 +148,19 @@ mod tests {
             assert_eq!(apply(b"a\r\nb\r\n", &diff).unwrap(), "a\r\né\r\n".as_bytes());
         }
         assert!(apply(b"a\r\nb\r\n", clean).unwrap_err().contains("CRLF"));
+    }
+
+    #[test]
+    fn a_mangled_patch_is_refused_or_spares_the_lines_that_it_does_not_name() {
+        const BASE: &[u8] = b"first\na\nb\nc\nd\ne\nf\nlast\n";
+        const DIFF: &str =
+            "--- a/f\n+++ b/f\n@@ -2,3 +2,3 @@\n a\n-b\n+é\n c\n@@ -6,2 +6,3 @@\n e\n+x\n f\n";
+        for_each_mutant(1000, PUNCTUATION, |mutator| {
+            let Ok(diff) = checked(mutator.text(DIFF).as_bytes()) else { return false };
+            let Ok(patched) = apply(BASE, &diff) else { return false };
+            let patched = String::from_utf8(patched).unwrap();
+            assert!(patched.contains("first\n") && patched.contains("last\n"), "{diff:?}");
+            true
+        });
     }
 }

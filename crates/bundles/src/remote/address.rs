@@ -131,6 +131,8 @@ fn split_page<'a>(host: &str, path: &'a str) -> (&'a str, Option<&'a str>) {
 
 #[cfg(test)]
 mod tests {
+    use lanework_testkit::{PUNCTUATION, for_each_mutant};
+
     use super::*;
 
     #[test]
@@ -170,5 +172,24 @@ mod tests {
         ] {
             assert!(!Address::parse(bad).err().unwrap().problem.contains("hunter"), "{bad}");
         }
+    }
+
+    #[test]
+    fn a_mangled_one_is_refused_or_stays_inside_its_repository() {
+        const ADDRESSES: &[&str] = &[
+            "https://me:pass@host:8443/o/é/tree/v1/a%20b?plain=1#L3",
+            "https://gitlab.com/g/s/-/blob/x/%2E/d",
+            "ssh://git@[::1]:22/o/r.git#main/./x",
+            "git@host:o/r.git#feature/x/a.json",
+        ];
+        for_each_mutant(2000, PUNCTUATION, |mutator| {
+            let clean = mutator.pick(ADDRESSES);
+            let text = mutator.text(clean);
+            let Ok(address) = Address::parse(&text) else { return false };
+            assert!(address.place.split('/').all(|name| name != ".."), "{text:?}");
+            assert!(!address.to_string().contains(char::is_control), "{text:?}");
+            assert!(!address.name().contains('/') && address.name() != "..", "{text:?}");
+            true
+        });
     }
 }

@@ -1,8 +1,9 @@
 use lanework_lanes::weakened_tests;
+use lanework_testkit::{PUNCTUATION, for_each_mutant};
 
 use crate::world::World;
 
-tests![deleted_tests, skipped_and_focused_tests, harmless_changes];
+tests![deleted_tests, skipped_and_focused_tests, harmless_changes, mangled_diffs];
 
 fn findings(w: &World, before: &str, change: &str) -> Vec<String> {
     let (from, to) = (w.commit(before), w.commit(change));
@@ -56,4 +57,15 @@ fn harmless_changes(w: &World) {
         echo '#[test]\nfn one() {}\nfn helper() {}' > a.rs";
     let change = "git mv tests/a.py tests/b.py; echo '#[test]\nfn one() -> R {}' > a.rs; echo 'Use it.skip' > a.md";
     assert_eq!(findings(w, before, change), [""; 0]);
+}
+
+fn mangled_diffs(_: &World) {
+    const DIFF: &str = "diff --git a/é.py b/é.py\n@@ -1,2 +1,2 @@\n-def test_é():\n+@skip\n";
+    for_each_mutant(300, PUNCTUATION, |mutator| {
+        let diff = mutator.text(DIFF);
+        let found = weakened_tests(&diff);
+        let changed = diff.lines().filter(|line| line.starts_with(['-', '+'])).count();
+        assert!(found.len() <= changed, "{found:?} in {diff:?}");
+        !found.is_empty()
+    });
 }
