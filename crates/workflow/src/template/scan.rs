@@ -74,6 +74,8 @@ pub(crate) fn scan(source: &str, form: Form) -> Scan {
         let detail = lanework_types::text::excerpt(error.detail().unwrap_or("bad syntax"), 200);
         let span = error.range().unwrap_or(0..0);
         if source.get(span.start..).is_some_and(|rest| rest.starts_with(NO_BREAK_SPACE)) {
+            // The lexer's span is one byte long, and so ends inside the character.
+            let span = span.start..span.start + NO_BREAK_SPACE.len_utf8();
             let message = format!("not a valid {noun}: this is a non-breaking space (U+00A0)");
             walker.fault(span, message, "replace each one with an ordinary space");
         } else {

@@ -127,6 +127,6 @@ fn a_file_whose_name_only_looks_the_same_is_offered() {
 
 #[test]
 fn a_non_breaking_space_in_a_template_is_named() {
-    let loaded = Project::new().load_yaml("steps:\n  - id: a\n    value: \"a {{\u{a0}1 }}\"\n");
+    let loaded = Project::new().load_yaml("steps:\n  - id: a\n    agent: \"a {{\u{a0}1 }}\"\n");
     assert_problems(loaded, &["error: not a valid template: this is a non-breaking space"]);
 }
