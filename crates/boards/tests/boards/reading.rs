@@ -1,4 +1,6 @@
-use lanework_boards::{Board, Task};
+use std::time::{Duration, Instant};
+
+use lanework_boards::{Board, Charter, Task, Wanted};
 
 use crate::project::{CONFIG, Project, assert_say, utf16};
 
@@ -16,6 +18,9 @@ trials! {
     unbalanced_markers_are_named_and_the_task_is_kept,
     faults_among_dependencies_are_named,
     a_brief_has_all_the_words_and_no_markers,
+    a_quoted_status_may_follow_a_non_breaking_space,
+    a_status_or_label_that_only_looks_right_is_named,
+    thousands_of_unclosed_markers_are_read_at_once,
 }
 
 fn only(p: &Project, content: &str) -> Task {
@@ -90,6 +95,8 @@ fn lists_are_read_in_every_form(p: &Project) {
         "\n  - 1.10\n  - '@b'",
         "\n- 1.10\n# why\n- @b",
         " 1.10, @b",
+        "\u{a0}[1.10,\u{a0}'@b']",
+        "\n\u{a0}\u{a0}- 1.10\n\u{a0}\u{a0}-\u{a0}'@b'",
         " [\n1.10,\n\"@b\",\n]",
         " # why\n  - 1.10\n\n\t- @b",
     ] {
@@ -112,6 +119,7 @@ fn titles_are_read_in_every_form(p: &Project) {
         ("'Quoted\n  id: over lines'", "Quoted id: over lines"),
         ("Plain\n  over lines", "Plain over lines"),
         ("a: b", "a: b"),
+        ("'Quoi\u{a0}?'", "Quoi\u{a0}?"),
         ("fix #12 now # why", "fix #12 now"),
         ("[WIP] `x`", "[WIP] `x`"),
         ("1.10", "1.10"),
@@ -264,4 +272,33 @@ fn a_brief_has_all_the_words_and_no_markers(p: &Project) {
         "Intro\n## Custom\nKept\n---\n## Acceptance Criteria\n- [ ] #1 A\n  and more\n\
          ## Comments\nauthor: me\n\nMind the gap\n\n## References\n\n- src/a.rs"
     );
+}
+
+fn a_quoted_status_may_follow_a_non_breaking_space(p: &Project) {
+    assert!(only(p, "---\nid: task-1\nstatus:\u{a0}\"Done\"\n---\n").is_done);
+}
+
+fn a_status_or_label_that_only_looks_right_is_named(p: &Project) {
+    p.write("backlog/config.yml", "statuses: [To Do, In Progress, Terminé]\n");
+    p.task(1, "status: To-Do");
+    p.task(2, "status: Termine\u{301}");
+    p.task(3, "status: In-Progress");
+    p.task(4, "labels: [cafe\u{301}]");
+    p.task(5, "labels: [Needs Owner]");
+    p.task(6, "labels: [cafe]");
+    let charter = Charter::read(&p.write("charter.md", "exclude: label:café\n")).unwrap();
+    let wanted = Wanted { charter: Some(&charter), ..Wanted::default() };
+    let selection = p.board().select(&p.load(), &wanted).unwrap();
+    assert_say(&selection.problems, &["`To-Do` differs from the board's `To Do`", "`Terminé`"]);
+    let reasons = Vec::from_iter(selection.left.iter().map(|(id, why)| format!("{id}: {why}")));
+    assert_say(&reasons, &["TASK-4: its label", "TASK-5: its label `Needs Owner` differs"]);
+    assert_eq!(Vec::from_iter(selection.taken.iter().map(|it| it.task.id.as_str())), ["TASK-6"]);
+}
+
+fn thousands_of_unclosed_markers_are_read_at_once(p: &Project) {
+    let unclosed = "## Description\n<!-- SECTION:DESCRIPTION:BEGIN -->\n".repeat(5_000);
+    let began = Instant::now();
+    let task = with_body(p, &format!("{unclosed}## Acceptance Criteria\n- [ ] A\n"));
+    assert_eq!(task.criteria, ["A"]);
+    assert!(began.elapsed() < Duration::from_secs(10));
 }

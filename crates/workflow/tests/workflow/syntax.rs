@@ -10,7 +10,7 @@ const RELAXED: &str = r#"// A comment
 ], }
 "#;
 
-fn encodings(text: &str) -> [Vec<u8>; 7] {
+fn encodings(text: &str) -> [Vec<u8>; 9] {
     let crlf = text.replace('\n', "\r\n");
     let utf16 = |bom: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
         format!("{bom}{crlf}").encode_utf16().flat_map(bytes).collect()
@@ -18,6 +18,8 @@ fn encodings(text: &str) -> [Vec<u8>; 7] {
     [
         text.into(),
         crlf.clone().into(),
+        text.replace('\n', "\r").into(),
+        format!("\u{feff}\u{feff}{text}").into(),
         format!("\u{feff}{text}").into(),
         utf16("\u{feff}", u16::to_le_bytes),
         utf16("\u{feff}", u16::to_be_bytes),
@@ -110,4 +112,21 @@ fn yaml_problems_are_located() {
         project.write("lanework.yaml", text);
         assert_problems(project.load(&root(json!({}))), &[&format!("error: … {expected}")]);
     }
+}
+
+#[test]
+fn a_file_whose_name_only_looks_the_same_is_offered() {
+    let project = Project::new();
+    project.write("Cafe\u{301} plan.MD", "Plan.");
+    // A file system that ignores these differences finds the file.
+    if !project.path("café plan.md").exists() {
+        let loaded = project.load_text(RELAXED.replace("p.md", "café plan.md"));
+        assert_problems(loaded, &["does not exist … did you mean `Cafe\u{301} plan.MD`?"]);
+    }
+}
+
+#[test]
+fn a_non_breaking_space_in_a_template_is_named() {
+    let loaded = Project::new().load_yaml("steps:\n  - id: a\n    agent: \"a {{\u{a0}1 }}\"\n");
+    assert_problems(loaded, &["error: not a valid template: this is a non-breaking space"]);
 }
