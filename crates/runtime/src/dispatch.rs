@@ -1,29 +1,31 @@
 //! The one loop that changes a run: decide, journal, act, and journal what came of it.
 
+mod clock;
+mod runner;
 mod sentinels;
 mod steering;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use lanework_engine::{
-    Action, ActionOutcome, Effect, Ending, Event, Halt, Journal, Moment, NodeId, Session, Settled,
-    State, apply, settle,
+    Action, ActionOutcome, Effect, Event, Halt, Journal, NodeId, Session, Settled, State, apply,
+    settle,
 };
 use lanework_types::{Failure, FailureKind};
-use lanework_workflow::Workflow;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
 
+use self::clock::Clock;
+pub use self::runner::Runner;
 use self::steering::Given;
 pub use self::steering::Helm;
 use crate::actions::{Executor, Link};
 use crate::opening::Owned;
-use crate::tasks::{Pool, changes_team_files, write_closeout, write_team_files};
-use crate::{Entry, Error, Launch, Ownership, Record, RunDir, Status, files, losses};
+use crate::tasks::{changes_team_files, write_closeout, write_team_files};
+use crate::{Entry, Error, Record, Status, losses};
 
 /// How long activity may wait to be written, observers to be refreshed and the inbox to be read.
 const BEAT: Duration = Duration::from_millis(200);
@@ -42,115 +44,6 @@ pub trait Observer {
     /// Everything observed is now in the journal, and may be shown. This is also called several
     /// times a second while nothing happens. An error stops the run.
     fn publish(&mut self, state: &State) -> Result<(), Error>;
-}
-
-/// A run that is ready to go.
-pub struct Runner {
-    executor: Executor,
-    session: Session,
-    run: Owned,
-    orders: (mpsc::UnboundedSender<Given>, mpsc::UnboundedReceiver<Given>),
-}
-
-impl Runner {
-    pub(crate) fn new(run: Owned, executor: Executor, output_dir: Option<PathBuf>) -> Runner {
-        let suffix: String = (0..5).map(|_| fastrand::digit(36)).collect();
-        let new_id = format!("{}-{suffix}", jiff::Timestamp::now().as_millisecond());
-        let session = Session {
-            id: run.state.next_session().map_or(new_id, str::to_owned),
-            pid: std::process::id(),
-            output_dir,
-            run: run.launch.run.clone(),
-            data: run.launch.data_for_steps(&run.dir),
-            attended: !run.launch.flags.unattended,
-            waits: false,
-            cluster: executor.cluster(),
-        };
-        Runner { executor, session, run, orders: mpsc::unbounded_channel() }
-    }
-
-    /// Has the run wait for answers when nothing else is left to do, instead of ending its session.
-    pub fn wait_for_answers(&mut self) {
-        self.session.waits = true;
-    }
-
-    pub fn workflow(&self) -> &Workflow {
-        self.run.state.workflow()
-    }
-
-    pub fn dir(&self) -> &RunDir {
-        &self.run.dir
-    }
-
-    pub fn launch(&self) -> &Launch {
-        &self.run.launch
-    }
-
-    /// Runs until the session ends, which the returned state describes. A second halt does not wait
-    /// for agents to wind down. Whatever the result, every process that the run started is gone.
-    pub async fn run(
-        self,
-        observers: &mut [&mut dyn Observer],
-        halts: mpsc::UnboundedReceiver<Halt>,
-    ) -> (Result<State, Error>, Ownership) {
-        let Runner { executor, session, run, orders: (_, orders) } = self;
-        let (sender, reports) = mpsc::channel(BACKLOG);
-        let clock = Clock::from(run.state.now().clock_ms, false);
-        let mut dispatcher = Dispatcher {
-            run,
-            executor,
-            observers,
-            clock,
-            sender,
-            reports,
-            halts,
-            orders,
-            tasks: JoinSet::new(),
-            flights: HashMap::new(),
-            grants: Vec::new(),
-            has_team_news: false,
-        };
-        let result = dispatcher.serve(session).await;
-        dispatcher.wind_down(result.is_ok()).await;
-        if result.is_ok() && dispatcher.run.state.ending() == Some(&Ending::Done) {
-            // All that was in them is saved, so one that will not go costs only space.
-            let _ = files::remove(&dispatcher.run.dir.private_copies());
-            let _ = files::remove(&dispatcher.run.dir.private_conversations());
-            for (_, shift) in dispatcher.run.state.shifts() {
-                let _ = Pool(shift.terms.pool.clone()).release(&dispatcher.run.launch.run);
-            }
-        }
-        let Owned { dir, state, owner, .. } = dispatcher.run;
-        (result.map(|()| state), Ownership { dir, _lock: owner })
-    }
-}
-
-/// The run's clock, which goes on from where the last session left it.
-struct Clock {
-    origin: Instant,
-    origin_ms: u64,
-    stands: bool,
-}
-
-impl Clock {
-    fn from(origin_ms: u64, stands: bool) -> Clock {
-        Clock { origin: Instant::now(), origin_ms, stands }
-    }
-
-    fn now(&self) -> Moment {
-        let run_ms = if self.stands { 0 } else { self.origin.elapsed().as_millis() as u64 };
-        let clock_ms = self.origin_ms + run_ms;
-        Moment { wall_ms: jiff::Timestamp::now().as_millisecond(), clock_ms }
-    }
-
-    async fn reaches(&self, clock_ms: Option<u64>) {
-        match clock_ms.and_then(|ms| {
-            self.origin.checked_add(Duration::from_millis(ms.saturating_sub(self.origin_ms)))
-        }) {
-            Some(due) => tokio::time::sleep_until(due).await,
-            None => std::future::pending().await,
-        }
-    }
 }
 
 struct Dispatcher<'a, 'o> {

@@ -1,17 +1,24 @@
-//! Text that a person cannot tell from other text, for messages that name the difference.
+//! Text that a person cannot tell from other text.
 
 use unicode_normalization::UnicodeNormalization;
 
 pub const NO_BREAK_SPACE: char = '\u{a0}';
 
-/// Whether two names differ at most in letter case, spaces, `-` and `_`, and in whether an accent
-/// is part of its letter (NFC) or follows it (NFD).
-pub fn are_alike(a: &str, b: &str) -> bool {
+/// Whether two names differ at most in letter case, and in whether an accent is part of its letter
+/// (NFC) or follows it (NFD).
+pub fn same_name(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
-fn letters(name: &str) -> impl Iterator<Item = char> {
-    name.nfd().flat_map(char::to_lowercase).filter(|&c| !c.is_whitespace() && c != '-' && c != '_')
+/// The same, with spaces, `-` and `_` left out.
+pub fn are_alike(a: &str, b: &str) -> bool {
+    let counts = |c: &char| !c.is_whitespace() && !matches!(c, '-' | '_');
+    letters(a).filter(counts).eq(letters(b).filter(counts))
+}
+
+/// In lower case, with each accent after its letter.
+pub fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.nfd().flat_map(char::to_lowercase)
 }
 
 /// Where a line of YAML has a non-breaking space in its indentation, or after its `-` or its key.

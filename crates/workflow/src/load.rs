@@ -78,6 +78,12 @@ fn read(
     requirements: Requirements,
 ) -> Option<Loaded> {
     let given = locate(&env.cwd, file);
+    if given != file && env.cwd.join(&given).symlink_metadata().is_err() {
+        let problem = format!("the folder has no {} or {HANK_FILE}", NATIVE_FILES[0]);
+        let fix = "name the workflow's file, or write one with `lanework init`";
+        report.error(report.named(&file.to_string_lossy()), problem, fix);
+        return None;
+    }
     let name = given.to_string_lossy();
     let opened = open(&env.cwd.join(&given)).map_err(|e| report_unreadable(report, &name, &e)).ok();
     let document = opened

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lanework_types::lookalike::are_alike;
+use lanework_types::lookalike::{are_alike, letters};
 
 use super::fields::{Field, Fields};
 use super::lines;
@@ -81,10 +81,8 @@ impl Config {
     }
 }
 
-/// Case and spaces do not count.
+/// Case, spaces and the form of an accent do not count.
 pub fn same_status(a: &str, b: &str) -> bool {
-    fn letters(status: &str) -> impl Iterator<Item = char> {
-        status.chars().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase)
-    }
-    letters(a).eq(letters(b))
+    let counts = |c: &char| !c.is_whitespace();
+    letters(a).filter(counts).eq(letters(b).filter(counts))
 }

@@ -47,8 +47,7 @@ impl Board {
         for task in tasks.iter().filter(|task| !task.is_done) {
             let Some(meant) = self.config.mistaken_for(&task.status) else { continue };
             problems.push(task.problem(format!(
-                "{}'s status `{}` differs from the board's `{meant}` in a dash or the form of an \
-                 accent; copy the board's",
+                "{}'s status `{}` differs from the board's `{meant}` in a dash; copy the board's",
                 task.id, task.status
             )));
         }

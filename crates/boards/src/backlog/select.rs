@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use lanework_types::lookalike::are_alike;
+use lanework_types::lookalike::{are_alike, same_name};
 
 use super::config::same_status;
 use super::graph::Graph;
@@ -125,7 +125,7 @@ impl Board {
 
     fn selects(&self, selector: &Selector, task: &Task) -> bool {
         let is = |own: &Option<String>, wanted: &str| {
-            own.as_ref().is_some_and(|own| own.to_lowercase() == wanted.to_lowercase())
+            own.as_ref().is_some_and(|own| same_name(own, wanted))
         };
         match selector {
             Selector::Id(id) => self.key(id) == self.key(&task.id),
@@ -194,8 +194,8 @@ fn label_in_doubt(task: &Task, charter: &Charter) -> Option<String> {
     excluded.chain([NEEDS_OWNER]).find_map(|label| {
         let own = task.labels.iter().find(|own| are_alike(own, label))?;
         Some(format!(
-            "its label `{own}` differs from the excluded `{label}` only in a space, a dash or the \
-             form of an accent; rename it if it is another"
+            "its label `{own}` differs from the excluded `{label}` only in a space or a dash; \
+             rename it if it is another"
         ))
     })
 }

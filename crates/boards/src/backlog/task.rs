@@ -39,7 +39,7 @@ pub struct Task {
 
 impl Task {
     pub fn has_label(&self, label: &str) -> bool {
-        self.labels.iter().any(|own| own.to_lowercase() == label.to_lowercase())
+        self.labels.iter().any(|own| lanework_types::lookalike::same_name(own, label))
     }
 
     /// Markdown for an agent: all that the task's body says, under any heading, and its references.

@@ -102,7 +102,7 @@ pub(super) fn attend(
 }
 
 pub(super) fn report_ending(dir: &RunDir, launch: &Launch, state: &State) -> Exit {
-    show::out(&summary::ending(&Status::of(dir, launch, state, false), state.ending()));
+    show::out(&show::ending::account(&Status::of(dir, launch, state, false), state.ending()));
     exit_after(state.ending())
 }
 

@@ -1,6 +1,7 @@
 //! Everything that the command prints. Text from a workflow or an agent passes through [`safe`].
 
 pub mod briefing;
+pub mod ending;
 pub mod estimate;
 pub mod history;
 pub mod line;

@@ -35,8 +35,7 @@ fn a_look_from_the_bookmark_is_the_same_as_a_whole_fold() {
     assert_eq!((&whole["state"], whole["cost_usd"].as_f64()), (&"done".into(), Some(0.5)));
 
     let good = fs::read_to_string(&bookmark).unwrap();
-    let another_builds =
-        good.replacen('[', "[1", 1).replace("count", "x");
+    let another_builds = good.replacen('[', "[1", 1).replace("count", "x");
     for unusable in ["", &good[..good.len() / 2], &another_builds] {
         fs::write(&bookmark, unusable).unwrap();
         assert_eq!(status(&w), whole);

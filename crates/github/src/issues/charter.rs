@@ -1,9 +1,9 @@
 //! What a charter and an issue's own labels say of it.
 
 use lanework_boards::{Charter, NEEDS_OWNER, Selector, WaveRow};
+use lanework_types::lookalike::same_name;
 
 use super::fetch::{Fetched, Named};
-use super::same;
 use crate::reference;
 
 /// Most urgent first, with the names that projects commonly give each.
@@ -50,12 +50,12 @@ pub fn ids(charter: &Charter) -> impl Iterator<Item = &str> {
 }
 
 fn selects(selector: &Selector, issue: &Fetched) -> bool {
-    let is = |own: &Option<Named>, name| own.as_ref().is_some_and(|own| same(&own.name, name));
+    let is = |own: &Option<Named>, name| own.as_ref().is_some_and(|own| same_name(&own.name, name));
     match selector {
         Selector::Id(id) => is_named(issue, id),
         Selector::Label(label) => has_label(issue, label),
         Selector::Milestone(name) => is(&issue.milestone, name),
-        Selector::Status(status) => same(status, "open") || has_field(issue, "status", status),
+        Selector::Status(status) => same_name(status, "open") || has_field(issue, "status", status),
         Selector::Priority(priority) => has_field(issue, "priority", priority),
         Selector::Type(kind) => is(&issue.issue_type, kind) || has_field(issue, "type", kind),
     }
@@ -66,14 +66,14 @@ fn is_named(issue: &Fetched, id: &str) -> bool {
 }
 
 fn has_label(issue: &Fetched, label: &str) -> bool {
-    issue.labels.iter().any(|own| same(&own.name, label))
+    issue.labels.iter().any(|own| same_name(&own.name, label))
 }
 
 /// Issues lack most of a task's fields, so labels stand in: `high`, `priority: high`, `priority/high`.
 fn has_field(issue: &Fetched, field: &str, value: &str) -> bool {
     issue.labels.iter().any(|label| {
         let parts = pattern!(r"^(\w+)[\s:/-]+(.+)$").captures(&label.name);
-        same(&label.name, value)
-            || parts.is_some_and(|parts| same(&parts[1], field) && same(&parts[2], value))
+        same_name(&label.name, value)
+            || parts.is_some_and(|parts| same_name(&parts[1], field) && same_name(&parts[2], value))
     })
 }

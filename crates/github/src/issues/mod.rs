@@ -253,8 +253,3 @@ impl Known<'_> {
         problems
     }
 }
-
-/// GitHub ignores case in names.
-fn same(one: &str, other: &str) -> bool {
-    one.to_lowercase() == other.to_lowercase()
-}

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
+use lanework_types::lookalike::same_name;
 use serde::Deserialize;
 
 use super::fetch::{Actor, Comment, Event, Fetched};
-use super::same;
 use crate::api::encode;
 use crate::error::{Error, Result};
 use crate::{Gh, Repository};
@@ -37,7 +37,7 @@ impl<'a> Writers<'a> {
         // Nothing before an event that may not be seen is known to be the latest.
         let events = issue.timeline_items.nodes.iter().rev().map_while(Option::as_ref);
         let labelling = events.clone().find_map(|event| match event {
-            Event::Labelled { created_at, actor, label: own } if same(&own.name, label) => {
+            Event::Labelled { created_at, actor, label: own } if same_name(&own.name, label) => {
                 Some((*created_at, actor))
             }
             _ => None,

@@ -15,12 +15,13 @@ mod run;
 pub(crate) mod selection;
 pub(crate) mod sentinels;
 mod snapshots;
+mod subject;
 mod watch;
 mod write;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -28,8 +29,6 @@ use lanework_engine::{Action, ActionOutcome, Event, Node, NodeId, Side, State};
 use lanework_git::Store;
 use lanework_process::{Lingering, Supervisor};
 use lanework_types::{Activity, Failure, FailureKind, Spend};
-use lanework_workflow::template::Template;
-use lanework_workflow::{AgentStep, Step};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -39,6 +38,7 @@ pub use self::jobs::{Line, Receipt, Workshop};
 use self::selection::{Outside, Watched};
 use self::sentinels::Sentinels;
 use self::snapshots::{Allowance, Camera};
+use self::subject::Subject;
 use crate::confine::Confinement;
 use crate::execution::resolve;
 use crate::preflight::Harnesses;
@@ -82,21 +82,6 @@ pub(crate) struct Link {
     pub(crate) node: NodeId,
     pub(crate) sender: mpsc::Sender<Entry>,
     pub(crate) cancel: CancellationToken,
-}
-
-/// The step that an action belongs to, as the action starts.
-#[derive(Clone, Copy)]
-struct Subject<'a> {
-    state: &'a State,
-    node: &'a Node,
-    /// `None` if an edit removed it, which leaves only its copy to put away.
-    step: Option<&'a Step>,
-    /// The workspace, or the private copy that the node is in.
-    work_dir: &'a Path,
-    /// The top of its private copy or lane, if it is in one.
-    apart: Option<&'a Path>,
-    /// What programs must be told about that place.
-    place_env: &'a BTreeMap<String, String>,
 }
 
 impl Executor {
@@ -283,59 +268,6 @@ impl Link {
 
     async fn show(&self, activity: Activity) {
         let _ = self.sender.send(Entry::Activity { node: self.node, activity }).await;
-    }
-}
-
-impl<'a> Subject<'a> {
-    fn step(self) -> Result<&'a Step, Error> {
-        self.step.ok_or_else(|| misfit(self.node))
-    }
-
-    fn agent(self) -> Result<&'a AgentStep, Error> {
-        self.step()?.agent().ok_or_else(|| misfit(self.node))
-    }
-
-    /// `part` names the template in an error.
-    fn render(self, part: &str, template: &Template) -> Result<String, Error> {
-        let rendered = self.state.render(self.node, template);
-        rendered.map_err(|error| {
-            Error::refused(
-                format!("its {part} cannot be evaluated: {error}"),
-                "correct it and resume",
-            )
-        })
-    }
-
-    /// A step's own environment: its place's, and `templates` as a program can take them.
-    fn render_env(
-        self,
-        templates: &BTreeMap<String, Template>,
-    ) -> Result<BTreeMap<String, String>, Error> {
-        const MAX_BYTES: usize = 127 * 1024;
-        let render = |(name, template): (&String, &Template)| match self
-            .render(&format!("`env.{name}`"), template)?
-        {
-            value if value.len() > MAX_BYTES || value.contains('\0') => Err(Error::refused(
-                format!("{name} is over 127 KiB or holds a NUL, which no environment variable can"),
-                "pass it through `stdin`, or a file made by a `write` step",
-            )),
-            value => Ok((name.clone(), value)),
-        };
-        self.place_env.clone().into_iter().map(Ok).chain(templates.iter().map(render)).collect()
-    }
-
-    /// An agent step's whole `env`.
-    fn agent_env(self) -> Result<BTreeMap<String, String>, Error> {
-        let agent = self.agent()?;
-        let task =
-            self.state.task(self.node).map(|(_, task)| ("LANEWORK_TASK".into(), task.id.clone()));
-        Ok(agent
-            .env
-            .clone()
-            .into_iter()
-            .chain(self.render_env(&agent.extras.env)?)
-            .chain(task)
-            .collect())
     }
 }
 

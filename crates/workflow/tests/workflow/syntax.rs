@@ -130,3 +130,10 @@ fn a_non_breaking_space_in_a_template_is_named() {
     let loaded = Project::new().load_yaml("steps:\n  - id: a\n    agent: \"a {{\u{a0}1 }}\"\n");
     assert_problems(loaded, &["error: not a valid template: this is a non-breaking space"]);
 }
+
+#[test]
+fn a_folder_with_no_workflow_is_named() {
+    let p = Project::new();
+    p.write("flow/Workflow.YAML.txt", "");
+    assert_problems(p.load_file("flow"), &["the folder has no workflow.yaml or hank.json"]);
+}
