@@ -73,7 +73,7 @@ fn lanes(w: &World, worktree: f64) {
     let mut check_out = || {
         let edit = ("log".into(), fastrand::u64(..).to_string().into());
         tip = repo.overlay(&tip, &tip, &[], &[edit]).unwrap().commit;
-        seconds_of(|| drop(repo.check_out(&lane, &tip, &tip, &Kit::default(), &Direct).unwrap()))
+        seconds_of(|| repo.check_out(&lane, &tip, &tip, &Kit::default(), &Direct).unwrap())
     };
     Pair(check_out(), worktree).report("a new lane / git worktree add", None);
     Pair(median((0..TURNS).map(|_| check_out())), worktree)
