@@ -31,7 +31,7 @@ use std::time::{Duration, Instant};
 pub use board::task_file;
 pub use folder::Folder;
 pub use hank::{codon, command, copy, repeat};
-pub use model::{DUMMY_KEY, ScriptedModel};
+pub use model::{DUMMY_KEY, ScriptedModel, codex_config, gemini_settings};
 pub use mutation::{Mutator, PUNCTUATION, for_each_mutant};
 pub use process::{Invocation, KILLED, Output, Running};
 pub use rustix::process::Signal;

@@ -1,6 +1,7 @@
-//! The pinned Claude Code, pointed at `tools/scripted-model` on loopback.
+//! `tools/scripted-model` on loopback, and the settings that point the pinned agents at it.
 
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
@@ -32,9 +33,14 @@ impl ScriptedModel {
         model
     }
 
-    /// Serves `rules`, which the top of `tools/scripted-model` describes.
     pub fn start(world: &World, rules: Value) -> ScriptedModel {
-        let folder = world.root.sub("model");
+        ScriptedModel::start_in(world.root.path("model"), rules)
+    }
+
+    /// Serves `rules`, which the top of `tools/scripted-model` describes. Its log is `requests` in
+    /// `folder`, and each request's body is in `bodies`.
+    pub fn start_in(folder: PathBuf, rules: Value) -> ScriptedModel {
+        let folder = Folder(folder);
         folder.write("script.json", json!({ "rules": rules }).to_string());
         folder.write("requests", "");
         // It keeps the test's environment, which a Python version manager may need.
@@ -67,4 +73,29 @@ impl Drop for ScriptedModel {
         let _ = self.server.kill();
         let _ = self.server.wait();
     }
+}
+
+/// A `config.toml` that sends Codex to `url`, with the key that is in `key_variable`.
+pub fn codex_config(url: &str, key_variable: &str) -> String {
+    format!(
+        r#"model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = {{ plugins = false, apps = false }}
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+env_key = "{key_variable}"
+wire_api = "responses"
+"#
+    )
+}
+
+/// A `settings.json` with which Gemini takes a key, and calls nothing but its model.
+pub fn gemini_settings() -> Value {
+    json!({
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+        "privacy": {"usageStatisticsEnabled": false},
+    })
 }

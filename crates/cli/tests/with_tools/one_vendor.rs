@@ -1,6 +1,8 @@
 //! A board is worked by someone who has only Codex, only Gemini or only a key, and names no agent.
 
-use lanework_testkit::{ScriptedModel, Value, World, find_program, in_repository, json};
+use lanework_testkit::{
+    ScriptedModel, Value, World, codex_config, find_program, gemini_settings, in_repository, json,
+};
 
 tests! { only_codex, only_gemini, only_an_openai_key }
 
@@ -57,19 +59,7 @@ fn lands_on(w: &World, model: &ScriptedModel, agent: &str, families: [&str; 2]) 
 
 pub fn install_codex(w: &mut World, model: &ScriptedModel) {
     install(w, "codex");
-    let config = format!(
-        r#"model_provider = "scripted"
-        check_for_update_on_startup = false
-        analytics.enabled = false
-        features = {{ plugins = false, apps = false }}
-        [model_providers.scripted]
-        name = "scripted"
-        base_url = "{}/v1"
-        env_key = "SCRIPTED_KEY"
-        wire_api = "responses""#,
-        model.url
-    );
-    w.root.write("home/.codex/config.toml", config);
+    w.root.write("home/.codex/config.toml", codex_config(&model.url, "SCRIPTED_KEY"));
     w.set("SCRIPTED_KEY", "dummy");
 }
 
@@ -82,12 +72,7 @@ fn only_codex(w: &mut World) {
 fn only_gemini(w: &mut World) {
     let model = serve(w, |result| json!({ "text": result }));
     install(w, "gemini");
-    let settings = json!({
-        "security": {"auth": {"selectedType": "gemini-api-key"}},
-        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-        "privacy": {"usageStatisticsEnabled": false},
-    });
-    w.root.write("home/.gemini/settings.json", settings.to_string());
+    w.root.write("home/.gemini/settings.json", gemini_settings().to_string());
     w.set("GOOGLE_GEMINI_BASE_URL", &model.url);
     w.set("GEMINI_API_KEY", "dummy");
     lands_on(w, &model, "gemini", ["flash", "pro"]);

@@ -1,61 +1,32 @@
 //! `tools/scripted-model`, and the settings of a user whose every agent points at it.
 
-use std::io::{BufRead, BufReader};
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::path::PathBuf;
 
 use lanework_agents::Choice;
 use lanework_conformance::{DUMMY_KEY, World};
-use lanework_process::find_program;
+use lanework_testkit::{ScriptedModel, codex_config, find_program, gemini_settings, in_repository};
 use serde_json::{Value, json};
 
 pub const CODEX_CONFIG: &str = "home/.codex/config.toml";
 pub const GEMINI_SETTINGS: &str = "home/.gemini/settings.json";
 
-fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
-}
-
 fn pinned(program: &str) -> PathBuf {
     in_repository("target/agents/node_modules/.bin").join(program)
 }
 
-/// Looks on the test's own `PATH`, which a world does not inherit.
-fn on_path(program: &str) -> Option<PathBuf> {
-    find_program(program.as_ref(), std::env::var_os("PATH").as_deref())
-}
-
 pub fn can_serve(program: Option<&str>) -> bool {
-    on_path("python3").is_some()
-        && program.is_none_or(|program| pinned(program).exists() && on_path("node").is_some())
+    find_program("python3").is_some()
+        && program.is_none_or(|program| pinned(program).exists() && find_program("node").is_some())
 }
 
-pub struct Server(Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
+pub fn serve(w: &mut World, rules: Value) -> ScriptedModel {
+    let model = ScriptedModel::start_in(w.path(""), rules);
+    point_at(w, &model.url);
+    model
 }
 
-pub fn serve(w: &mut World, rules: Value) -> Server {
-    w.write("script.json", json!({ "rules": rules }).to_string());
-    w.write("requests", "");
-    let mut command = Command::new("python3");
-    command
-        .arg(in_repository("tools/scripted-model"))
-        .current_dir(w.path(""))
-        .stdout(Stdio::piped());
-    let arguments = ["script.json", "--log", "requests", "--dump", "dump"];
-    let mut server = Server(command.args(arguments).spawn().unwrap());
-    let port = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    point_at(w, &format!("http://127.0.0.1:{port}"));
-    server
-}
-
-pub fn turns(w: &mut World, turns: Value) -> Server {
+pub fn turns(w: &mut World, turns: Value) -> ScriptedModel {
     serve(w, json!([{ "turns": turns }]))
 }
 
@@ -69,7 +40,7 @@ pub fn closed_port(w: &mut World) -> tokio::net::TcpSocket {
 
 fn point_at(w: &mut World, url: &str) {
     if std::fs::create_dir(w.path("bin")).is_ok() {
-        on_path("node").inspect(|node| symlink(node, w.path("bin/node")).unwrap());
+        find_program("node").inspect(|node| symlink(node, w.path("bin/node")).unwrap());
     }
     w.set("PATH", format!("{}:{}:/usr/bin:/bin", pinned("").display(), w.path("bin").display()));
     w.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
@@ -79,24 +50,8 @@ fn point_at(w: &mut World, url: &str) {
     for key in ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"] {
         w.set(key, DUMMY_KEY);
     }
-    let codex = format!(
-        r#"model_provider = "scripted"
-check_for_update_on_startup = false
-analytics.enabled = false
-features = {{ plugins = false, apps = false }}
-[model_providers.scripted]
-name = "scripted"
-base_url = "{url}/v1"
-env_key = "OPENAI_API_KEY"
-wire_api = "responses"
-"#
-    );
-    w.write(CODEX_CONFIG, codex);
-    let mut gemini = json!({
-        "security": {"auth": {"selectedType": "gemini-api-key"}},
-        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-        "privacy": {"usageStatisticsEnabled": false},
-    });
+    w.write(CODEX_CONFIG, codex_config(url, "OPENAI_API_KEY"));
+    let mut gemini = gemini_settings();
     if matches!(w.choice, Choice::Acp(_)) {
         // The protocol has no say in these, so they are left to the agent's user.
         gemini["general"]["maxAttempts"] = 1.into();
@@ -112,7 +67,7 @@ pub fn logged(w: &World, field: &str) -> Vec<Value> {
 }
 
 pub fn last_request(w: &World) -> String {
-    let bodies = std::fs::read_dir(w.path("dump")).unwrap().map(|entry| entry.unwrap().path());
+    let bodies = std::fs::read_dir(w.path("bodies")).unwrap().map(|entry| entry.unwrap().path());
     let number = |path: &PathBuf| path.file_stem()?.to_str()?.parse::<u64>().ok();
     std::fs::read_to_string(bodies.max_by_key(number).unwrap()).unwrap()
 }
