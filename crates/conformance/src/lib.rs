@@ -10,14 +10,20 @@ pub use world::{DUMMY_KEY, HAIKU, Played, STRAY, World, is_spend};
 /// Only a hang takes this long.
 const DEADLINE: Duration = Duration::from_secs(300);
 
-/// A test that gets a world of its own. Its binary's `main` must be able to run as a keeper.
-pub fn trial(name: String, test: impl AsyncFnOnce(&mut World) + Send + 'static) -> Trial {
+/// A test that gets a [`World`] of its own, or what its suite makes from one. Its binary's `main`
+/// must be able to run as a keeper.
+pub fn trial<W: From<World> + 'static>(
+    name: String,
+    test: impl AsyncFnOnce(&mut W) + Send + 'static,
+) -> Trial {
     Trial::test(name, move || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(async {
-            let mut world = World::new();
+            let world = World::new();
+            let supervisor = world.host.supervisor.clone();
+            let mut world = W::from(world);
             tokio::time::timeout(DEADLINE, test(&mut world)).await?;
-            world.host.supervisor.shutdown().await;
+            supervisor.shutdown().await;
             Ok(())
         })
     })

@@ -14,7 +14,7 @@ use lanework_agents::{
     TRANSCRIPT_FILE, harness,
 };
 use lanework_process::Supervisor;
-use lanework_types::{Activity, FailureKind, Spend};
+use lanework_types::{Activity, Failure, FailureKind, Spend};
 use tempfile::TempDir;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -31,6 +31,8 @@ pub struct World {
     pub model: &'static str,
     /// Makes the harness for `choice`.
     pub make: Make,
+    /// How many reports may wait to be heard before the harness is held up.
+    pub report_capacity: usize,
     calls: Cell<u32>,
     _root: TempDir,
 }
@@ -59,6 +61,7 @@ impl World {
             choice: Choice::Claude,
             model: HAIKU,
             make: harness,
+            report_capacity: 4,
             calls: Cell::new(0),
             _root: root,
         }
@@ -170,7 +173,7 @@ impl World {
         cancel: &CancellationToken,
     ) -> Played {
         let (harness, dir, model) = (self.harness().unwrap(), call.dir.clone(), call.model.clone());
-        let (sender, mut receiver) = mpsc::channel(4);
+        let (sender, mut receiver) = mpsc::channel(self.report_capacity);
         let mut reports = Vec::new();
         let listen = async {
             while let Some(report) = receiver.recv().await {
@@ -196,16 +199,22 @@ impl World {
 impl Played {
     #[track_caller]
     pub fn text(&self) -> &str {
-        assert_eq!(self.reply.ending, Ending::Success);
+        assert_eq!(self.reply.ending, Ending::Success, "{}", self.transcript);
         &self.reply.text
+    }
+
+    #[track_caller]
+    pub fn failed(&self) -> &Failure {
+        match &self.reply.ending {
+            Ending::Failed(failure) => failure,
+            other => panic!("ended as {other:?}: {}", self.transcript),
+        }
     }
 
     /// Asserts the kind of failure, and returns its message.
     #[track_caller]
     pub fn failure(&self, kind: FailureKind, retriable: bool) -> &str {
-        let Ending::Failed(failure) = &self.reply.ending else {
-            panic!("ended as {:?}", self.reply.ending)
-        };
+        let failure = self.failed();
         assert_eq!((failure.kind, failure.retriable), (kind, retriable), "{failure}");
         &failure.message
     }
@@ -223,6 +232,21 @@ impl Played {
 
     pub fn notices(&self) -> usize {
         self.activities().filter(|activity| matches!(activity, Activity::Notice { .. })).count()
+    }
+
+    pub fn has_notice(&self, part: &str) -> bool {
+        self.activities().any(|it| matches!(it, Activity::Notice { text } if text.contains(part)))
+    }
+
+    /// Each tool's name, its output, and whether it failed.
+    pub fn tool_results(&self) -> Vec<(&str, &str, bool)> {
+        let results = self.activities().filter_map(|activity| match activity {
+            Activity::ToolResult { name, output, is_error, .. } => {
+                Some((name.as_str(), output.as_str(), *is_error))
+            }
+            _ => None,
+        });
+        results.collect()
     }
 
     pub fn fork(&self) -> Continue {

@@ -36,7 +36,7 @@ async fn a_first_error_is_classified_and_left_to_the_engine(world: &mut World) {
     for (n, (turn, kind, retriable, is_billed)) in cases.into_iter().enumerate() {
         let idle_timeout = Duration::from_secs(if kind == Timeout { 1 } else { 100 });
         let played = world.run(Call { idle_timeout, ..world.call(&n.to_string()) }).await;
-        let (failure, spend) = (played.failure(), played.reply.spend);
+        let (failure, spend) = (played.failed(), played.reply.spend);
         assert_eq!((failure.kind, failure.retriable), (kind, retriable), "{turn}: {failure}");
         assert_eq!(failure.retry_after_ms, (kind == RateLimit).then_some(7000));
         assert_eq!(played.reply.context_exceeded, kind == Context);
@@ -53,8 +53,8 @@ async fn a_later_error_is_retried_twice(world: &mut World) {
     };
     world.serve(json!([rule("twice", 0, 2), rule("thrice", 0, 3), rule("long", 600, 1)]));
     assert_eq!(world.run(world.call("twice")).await.text(), "Done.");
-    assert_eq!(world.run(world.call("thrice")).await.failure().kind, FailureKind::RateLimit);
-    assert_eq!(world.run(world.call("long")).await.failure().retry_after_ms, Some(600_000));
+    assert_eq!(world.run(world.call("thrice")).await.failed().kind, FailureKind::RateLimit);
+    assert_eq!(world.run(world.call("long")).await.failed().retry_after_ms, Some(600_000));
     assert_eq!(world.requests().len(), 4 + 4 + 2);
 }
 
@@ -72,7 +72,7 @@ async fn a_full_context_is_shrunk(world: &mut World) {
     assert!(!body.contains(r"1500\n") && body.contains(r"2500\n"));
     for (prompt, auto_compact) in [("once", false), ("always", true)] {
         let played = world.run(Call { auto_compact, ..world.call(prompt) }).await;
-        assert_eq!(played.failure().kind, FailureKind::Context);
+        assert_eq!(played.failed().kind, FailureKind::Context);
     }
 }
 
@@ -95,7 +95,7 @@ async fn no_call_starts_on_a_spent_budget(world: &mut World) {
 async fn turns_are_capped(world: &mut World) {
     world.script(json!([{ "tool": "list" }, { "tool": "list" }, { "text": "Done." }]));
     world.set("LANEWORK_API_MAX_TURNS", "2");
-    assert!(world.run(world.call("Go.")).await.failure().message.contains("after 2 turns"));
+    assert!(world.run(world.call("Go.")).await.failed().message.contains("after 2 turns"));
     assert_eq!(world.requests().len(), 2);
 }
 

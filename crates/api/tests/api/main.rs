@@ -18,13 +18,9 @@ mod question;
 mod world;
 
 use std::process::ExitCode;
-use std::time::Duration;
 
 use libtest_mimic::{Arguments, Trial};
 use world::{Wire, World};
-
-/// Only a hang takes this long.
-const DEADLINE: Duration = Duration::from_secs(120);
 
 fn main() -> ExitCode {
     lanework_process::run_as_keeper_if_asked();
@@ -38,13 +34,9 @@ fn main() -> ExitCode {
 }
 
 fn trial(name: &str, wire: Wire, test: impl AsyncFnOnce(&mut World) + Send + 'static) -> Trial {
-    Trial::test(format!("{name}::{}", wire.name), move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(async {
-            let mut world = World::new(wire);
-            tokio::time::timeout(DEADLINE, test(&mut world)).await?;
-            world.host.supervisor.shutdown().await;
-            Ok(())
-        })
+    let name = format!("{name}::{}", wire.name);
+    lanework_conformance::trial::<World>(name, async move |world: &mut World| {
+        world.wire = wire;
+        test(world).await;
     })
 }

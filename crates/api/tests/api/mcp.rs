@@ -68,7 +68,7 @@ async fn a_server_that_fails_to_start_costs_nothing(world: &mut World) {
     world.script(json!([{ "text": "Done." }]));
     let played = world.run(call_with(world, "raise SystemExit('no database')")).await;
     assert_eq!(
-        played.failure().message,
+        played.failed().message,
         "cannot start the MCP server `notes`: the server ended with exit code 1: no database"
     );
     assert!(world.requests().is_empty());
