@@ -1,11 +1,11 @@
 //! What the agent is told: settings, prompts, earlier conversations and permissions.
 
-use lanework_agents::{Asks, Call, Need};
+use lanework_agents::{Asks, Call, Choice, Need};
 use lanework_types::{FailureKind, McpServer};
 use serde_json::{Value, json};
 
-use crate::stub::{able, say, stop, tool, tool_done};
-use crate::world::World;
+use crate::stub::{self, able, say, stop, tool, tool_done};
+use crate::world::{World, activities, failure};
 
 trials! {
     preflight_warns_without_starting_the_agent,
@@ -24,20 +24,20 @@ async fn preflight_warns_without_starting_the_agent(w: &mut World) {
     let Call { model, env, .. } = w.call("");
     let plain = Need { step: "a", role: "a", model: &model, env: &env, asks: Asks::default() };
     let capped = Need { step: "b", asks: Asks { live_cost: true, ..plain.asks }, ..plain };
-    let warnings = w.harness().preflight(&[plain, capped]).await.unwrap().warnings;
+    let warnings = w.harness().unwrap().preflight(&[plain, capped]).await.unwrap().warnings;
     assert!(warnings[0].starts_with("`a`, `b`: ") && warnings[0].contains("command line decides"));
     assert!(warnings[1].starts_with("`b`: ") && warnings[1].contains("a whole attempt"));
-    w.command += " -m gemini-2.5-pro";
-    assert_eq!(w.harness().preflight(&[plain]).await.unwrap().warnings, [""; 0]);
+    w.choice = Choice::Acp(format!("{} -m gemini-2.5-pro", stub::command()));
+    assert_eq!(w.harness().unwrap().preflight(&[plain]).await.unwrap().warnings, [""; 0]);
     assert!(!w.path("heard").exists());
-    w.command = "nowhere --acp".into();
-    assert!(w.harness().preflight(&[]).await.unwrap_err().fix.contains("`acp:./nowhere`"));
+    w.choice = Choice::Acp("nowhere --acp".into());
+    assert!(w.harness().unwrap().preflight(&[]).await.unwrap_err().fix.contains("`acp:./nowhere`"));
 }
 
 async fn another_protocol_version_is_refused(w: &mut World) {
     w.script(json!({ "initialize": [{ "result": { "protocolVersion": 7 } }] }));
     let played = w.ask("go").await;
-    assert_eq!(played.failure(), (FailureKind::Protocol, false));
+    assert_eq!(failure(&played), (FailureKind::Protocol, false));
     assert_eq!(played.reply.spend, Default::default());
 }
 
@@ -57,7 +57,7 @@ async fn model_effort_and_mode_are_chosen_from_the_offer(w: &mut World) {
         "session/set_mode": [{ "result": {} }],
     }));
     let played = w.run(Call { effort: Some("high".into()), read_only: true, ..w.call("go") }).await;
-    assert_eq!(played.activities(), [json!({ "type": "message", "text": "done" })]);
+    assert_eq!(activities(&played), [json!({ "type": "message", "text": "done" })]);
     let set = w.heard("session/set_config_option");
     let set: Vec<_> = set.iter().map(|set| [&set["configId"], &set["value"]]).collect();
     assert_eq!(set, [["m", "google/gemini-2.5-pro"], ["e", "high"]]);

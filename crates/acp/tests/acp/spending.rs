@@ -1,6 +1,7 @@
 //! What a call is charged, however little the agent says.
 
 use lanework_agents::{Ending, Report};
+use lanework_conformance::{Played, is_spend};
 use lanework_types::{Spend, Usd};
 use serde_json::{Value, json};
 
@@ -62,19 +63,32 @@ async fn silence_about_usage_is_never_free(w: &mut World) {
     assert!(spend.unknown && spend.tokens.input == 5);
 }
 
+/// With the spend that a crash at the moment of the cancel would have left.
+async fn cancel_at(w: &World, is_cue: fn(&Report) -> bool) -> (Played, Option<Spend>) {
+    let (harness, call) = (w.harness().unwrap(), w.call("go"));
+    let mut at_first_cue = None;
+    let is_enough = |report: &Report| {
+        if at_first_cue.is_none() && is_cue(report) {
+            at_first_cue = Some(harness.recover_spend(&call.dir, &call.model));
+        }
+        at_first_cue.is_some()
+    };
+    let played = w.run_until(call.clone(), is_enough).await;
+    (played, at_first_cue.flatten())
+}
+
 async fn a_crash_or_a_cancel_leaves_an_estimate(w: &mut World) {
     w.script(json!({
         "session/prompt": [used(100_000, None), tool("t", "execute")],
         "session/cancel": [tool_done("t"), stop("cancelled")],
     }));
-    let played = w.cancel_at(w.call("go"), is_tool_use).await;
+    let (played, recovered) = cancel_at(w, is_tool_use).await;
     let spend = played.reply.spend;
     assert_eq!(played.reply.ending, Ending::Cancelled);
     assert_eq!((spend.usd, spend.estimated), (Usd::new(0.13), Usd::new(0.13)));
-    assert_eq!(played.recovered, Some(spend));
+    assert_eq!(recovered, Some(spend));
 
     w.on_prompt(json!([used(100_000, Some(2.0))]));
-    let played = w.cancel_at(w.call("go"), |report| matches!(report, Report::Spent(_))).await;
-    let spend = played.recovered.unwrap();
+    let spend = cancel_at(w, is_spend).await.1.unwrap();
     assert!(!spend.estimated.is_zero() && spend.usd - spend.estimated == Usd::new(2.0));
 }

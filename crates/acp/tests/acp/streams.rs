@@ -4,11 +4,12 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use lanework_agents::{Call, Ending};
+use lanework_conformance::DUMMY_KEY;
 use lanework_types::FailureKind::*;
 use serde_json::json;
 
 use crate::stub::{say, stop, tool, tool_done};
-use crate::world::{KEY, World, is_tool_use};
+use crate::world::{World, activities, failure, is_tool_use};
 
 trials! {
     updates_become_activities,
@@ -30,7 +31,7 @@ async fn updates_become_activities(w: &mut World) {
     ]));
     let played = w.ask("go").await;
     assert_eq!(played.text(), "Seen.");
-    let mut activities = played.activities().split_off(1);
+    let mut activities = activities(&played).split_off(1);
     activities[3]["duration_ms"].take();
     let expected = json!([
         { "type": "thinking", "text": "hm" },
@@ -66,7 +67,7 @@ async fn endings_are_classified(w: &mut World) {
     ] {
         w.on_prompt(moves.clone());
         let played = w.ask("go").await;
-        assert_eq!(played.failure(), expected, "{moves}");
+        assert_eq!(failure(&played), expected, "{moves}");
         assert_eq!(played.reply.spend.usd.is_zero(), is_free, "{moves}");
         assert_eq!(played.reply.context_exceeded, expected.0 == Context);
     }
@@ -84,8 +85,8 @@ async fn a_huge_line_is_cut(w: &mut World) {
 }
 
 async fn a_key_is_redacted_even_in_fragments(w: &mut World) {
-    let (start, end) = KEY.split_at(12);
-    let error = json!({ "error": { "code": 401, "message": KEY } });
+    let (start, end) = DUMMY_KEY.split_at(12);
+    let error = json!({ "error": { "code": 401, "message": DUMMY_KEY } });
     w.on_prompt(json!([{ "sh": "echo $GEMINI_API_KEY >&2" }, say(start), say(end), error]));
     let played = w.ask("go").await;
     assert_eq!(played.reply.text, "[redacted]");
@@ -99,7 +100,7 @@ async fn a_cancel_is_sent_and_then_the_tree_is_ended(w: &mut World) {
         "session/prompt": [{ "sh": stray }, tool("t", "execute")],
         "session/cancel": [{ "sh": "sleep 300" }],
     }));
-    assert_eq!(w.cancel_at(w.call("go"), is_tool_use).await.reply.ending, Ending::Cancelled);
+    assert_eq!(w.run_until(w.call("go"), is_tool_use).await.reply.ending, Ending::Cancelled);
     assert_eq!(w.heard("session/cancel"), [json!({ "sessionId": "s1" })]);
     let probe = format!("kill -0 {}", w.json_lines("stray")[0]);
     let probe = Command::new("sh").args(["-c", &probe]).stderr(Stdio::null()).status();
@@ -111,7 +112,7 @@ async fn an_answer_that_crosses_a_cancel_stands(w: &mut World) {
         "session/prompt": [tool("t", "execute")],
         "session/cancel": [say("finished"), stop("end_turn")],
     }));
-    assert_eq!(w.cancel_at(w.call("go"), is_tool_use).await.text(), "finished");
+    assert_eq!(w.run_until(w.call("go"), is_tool_use).await.text(), "finished");
 }
 
 async fn the_idle_clock_may_pause_in_tools(w: &mut World) {
@@ -122,7 +123,7 @@ async fn the_idle_clock_may_pause_in_tools(w: &mut World) {
     };
     w.on_prompt(json!([tool("t", "execute"), { "sh": "sleep 3" }, tool_done("t"), say("late")]));
     let played = w.run(call(true)).await;
-    assert_eq!((played.failure(), &*played.reply.text), ((Timeout, true), "late"));
+    assert_eq!((failure(&played), &*played.reply.text), ((Timeout, true), "late"));
     w.on_prompt(json!([tool("t", "execute")]));
-    assert_eq!(w.run(call(false)).await.failure(), (Timeout, true));
+    assert_eq!(failure(&w.run(call(false)).await), (Timeout, true));
 }

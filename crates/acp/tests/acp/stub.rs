@@ -6,7 +6,11 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 
-pub const FLAG: &str = "--stub-agent";
+const FLAG: &str = "--stub-agent";
+
+pub fn command() -> String {
+    format!("'{}' {FLAG}", env::current_exe().unwrap().display())
+}
 
 pub fn run_if_asked() {
     if env::args().nth(1).as_deref() != Some(FLAG) {
