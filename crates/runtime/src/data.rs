@@ -89,60 +89,77 @@ pub(crate) fn provide(
     Ok(backup)
 }
 
-/// Hankweave's `dataHash`: a file's bytes, or the names, sizes and times near the top of a folder.
-/// What the run itself writes, or was told to reread, is in `leave_out`.
-pub(crate) fn fingerprint(
-    data: &Path,
-    leave_out: &[&Path],
-    time_limit: Duration,
-) -> Result<String, Error> {
-    let mut hasher = Sha256::new();
-    if data.is_dir() {
-        let mut scan = Scan {
-            root: data,
-            leave_out,
-            deadline: Instant::now().checked_add(time_limit),
-            lines: Vec::new(),
-        };
-        if scan.folder(data, 1).is_none() {
-            scan.lines.push("TIMEOUT:scan_truncated".into());
-        }
-        if scan.lines.len() < 5 {
-            scan.lines.push(format!("path:{}", data.display()));
-        }
-        hasher.update(scan.lines.join("\n"));
-    } else {
-        let hash_file = |hasher: &mut Sha256| {
-            let mut file = File::open(data)?;
-            let found = file.metadata()?;
-            let modified_ms = found.mtime() as f64 * 1e3 + found.mtime_nsec() as f64 / 1e6;
-            let name = data.file_name().unwrap_or_default().display();
-            hasher.update(format!("file:{name}:{}:{modified_ms}", found.len()));
-            io::copy(&mut file, hasher)
-        };
-        hash_file(&mut hasher).map_err(Error::io("read", data))?;
-    }
-    Ok(format!("{:.12x}", hasher.finalize()))
+pub(crate) struct Fingerprints {
+    /// Hankweave's `dataHash`: a file's bytes, or the names, sizes and times near the top of a folder.
+    pub hash: String,
+    /// As `hash`, without the times of folders, which saving any file in them changes, or of a lone file.
+    pub mark: String,
 }
 
-/// As [`fingerprint`], without the times of folders, which saving any file in them changes, or of a lone file.
-pub(crate) fn mark(
+/// What the run itself writes, or was told to reread, is in `leave_out`. The mark also leaves out
+/// what is `unmarked`.
+pub(crate) fn fingerprints(
     data: &Path,
     leave_out: &[&Path],
+    unmarked: &[&Path],
     time_limit: Duration,
-) -> Result<String, Error> {
-    let mut hasher = Sha256::new();
+) -> Result<Fingerprints, Error> {
+    let mut hashers = Hashers::default();
     if data.is_dir() {
-        let deadline = Instant::now().checked_add(time_limit);
-        let mut scan = Scan { root: data, leave_out, deadline, lines: Vec::new() };
-        scan.folder(data, 1);
-        scan.lines.retain(|line| !line.starts_with("d:"));
-        hasher.update(scan.lines.join("\n"));
+        // Each scan has the whole time limit, so the mark can be complete when the hash is cut short.
+        let (mut lines, is_whole) = scan(data, leave_out, time_limit);
+        if !is_whole {
+            lines.push("TIMEOUT:scan_truncated".into());
+        }
+        if lines.len() < 5 {
+            lines.push(format!("path:{}", data.display()));
+        }
+        hashers.hash.update(lines.join("\n"));
+        let (mut lines, _) = scan(data, &[leave_out, unmarked].concat(), time_limit);
+        lines.retain(|line| !line.starts_with("d:"));
+        hashers.mark.update(lines.join("\n"));
     } else {
-        let copied = File::open(data).and_then(|mut file| io::copy(&mut file, &mut hasher));
-        copied.map_err(Error::io("read", data))?;
+        hashers.read_file(data).map_err(Error::io("read", data))?;
     }
-    Ok(format!("{:.12x}", hasher.finalize()))
+    let short = |hasher: Sha256| format!("{:.12x}", hasher.finalize());
+    Ok(Fingerprints { hash: short(hashers.hash), mark: short(hashers.mark) })
+}
+
+#[derive(Default)]
+struct Hashers {
+    hash: Sha256,
+    mark: Sha256,
+}
+
+impl Hashers {
+    fn read_file(&mut self, path: &Path) -> io::Result<u64> {
+        let mut file = File::open(path)?;
+        let found = file.metadata()?;
+        let modified_ms = found.mtime() as f64 * 1e3 + found.mtime_nsec() as f64 / 1e6;
+        let name = path.file_name().unwrap_or_default().display();
+        self.hash.update(format!("file:{name}:{}:{modified_ms}", found.len()));
+        io::copy(&mut file, self)
+    }
+}
+
+impl io::Write for Hashers {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.hash.update(bytes);
+        self.mark.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The lines that describe a folder, and whether there was time for all of them.
+fn scan(root: &Path, leave_out: &[&Path], time_limit: Duration) -> (Vec<String>, bool) {
+    let deadline = Instant::now().checked_add(time_limit);
+    let mut scan = Scan { root, leave_out, deadline, lines: Vec::new() };
+    let is_whole = scan.folder(root, 1).is_some();
+    (scan.lines, is_whole)
 }
 
 struct Scan<'a> {

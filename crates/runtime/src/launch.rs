@@ -79,11 +79,12 @@ impl Launch {
         let settings = &loaded.settings;
         let time_limit = Duration::from_millis(settings.data_hash_time_limit_ms);
         let output_dir = settings.output_dir.as_deref().map(resolve);
-        let mut leave_out: Vec<&Path> =
+        let leave_out: Vec<&Path> =
             [dir.root(), &self.workflow].into_iter().chain(output_dir.as_deref()).collect();
-        self.data_hash = data::fingerprint(&self.data, &leave_out, time_limit)?;
-        leave_out.extend(loaded.files.iter().map(PathBuf::as_path));
-        self.data_mark = Some(data::mark(&self.data, &leave_out, time_limit)?);
+        let unmarked: Vec<&Path> = loaded.files.iter().map(PathBuf::as_path).collect();
+        let found = data::fingerprints(&self.data, &leave_out, &unmarked, time_limit)?;
+        self.data_hash = found.hash;
+        self.data_mark = Some(found.mark);
         Ok(())
     }
 
