@@ -32,6 +32,11 @@ pub fn gist(text: &str) -> String {
     }
 }
 
+/// `1 file`, `2 files`.
+pub fn plural(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// `text` as one short line that is safe to print.
 pub fn one_line(text: &str, max_chars: usize) -> String {
     let words: Vec<&str> =

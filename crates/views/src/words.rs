@@ -1,5 +1,7 @@
 //! Numbers and times as people read them.
 
+pub use lanework_types::text::plural;
+
 pub fn duration(ms: u64) -> String {
     match ms / 1000 {
         0..10 => format!("{:.1}s", ms as f64 / 1e3),
@@ -15,11 +17,6 @@ pub fn count(number: u64) -> String {
         0..1000 => number.to_string(),
         _ => format!("{},{:03}", count(number / 1000), number % 1000),
     }
-}
-
-/// `1 file`, `2 files`.
-pub fn plural(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 pub fn local_time(at: jiff::Timestamp, format: &str) -> String {

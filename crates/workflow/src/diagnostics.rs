@@ -4,10 +4,10 @@ use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use lanework_types::text::plural;
 use serde::Serialize;
 
 use crate::limits::MAX_DIAGNOSTICS_SHOWN;
-use crate::wording::counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -81,7 +81,7 @@ impl Diagnostics {
         let mut blocks: Vec<String> = shown.map(|each| each.render(&renderer)).collect();
         let hidden = (self.errors + self.warnings).saturating_sub(blocks.len());
         if hidden > 0 {
-            blocks.push(format!("… and {}", counted(hidden, "more problem")));
+            blocks.push(format!("… and {}", plural(hidden, "more problem")));
         }
         blocks.join("\n\n")
     }

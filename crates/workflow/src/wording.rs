@@ -30,10 +30,6 @@ fn listed<'a>(words: impl IntoIterator<Item = &'a str>, joint: &str) -> String {
     if quoted.is_empty() { last } else { format!("{} {joint} {last}", quoted.join(", ")) }
 }
 
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The candidate that `written` is most likely a slip for. Case, `_` and `-` count for nothing.
 pub(crate) fn nearest<'a>(
     written: &str,
