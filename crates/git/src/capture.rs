@@ -1,7 +1,7 @@
 //! Stages the work tree's files, reading only those whose status has changed.
 
 use std::os::fd::OwnedFd;
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::{panic, thread};
 
 use gix::ObjectId;
@@ -20,6 +20,8 @@ use crate::work_tree::{WorkTree, file_type, lstat, open_file, unless_changed};
 /// The longest tick of any file system's clock.
 const LONGEST_TICK_NANOS: i64 = 2_000_000_000;
 const FILES_WORTH_A_THREAD: usize = 1000;
+/// One thread lists the directories, and cannot keep more than these busy.
+const MAX_CHECKERS: usize = 4;
 /// Each of these is an open file.
 const DIRECTORIES_AHEAD: usize = 64;
 
@@ -58,6 +60,65 @@ impl Stamp {
     }
 }
 
+/// The files of a walk, and the ignore files that it obeyed.
+type Found = (Tree, Files);
+
+/// A directory as it is listed now, and as it was last captured.
+struct Visit {
+    listing: Listing,
+    before: Directory,
+    is_untouched: bool,
+}
+
+impl Visit {
+    fn check(&mut self) {
+        let Listing { directory, files, .. } = &self.listing;
+        let is_as_before = |(name, known): (&Vec<u8>, &File)| {
+            let stamp = || lstat(directory, name).ok().flatten().as_ref().map(Stamp::of);
+            *name == known.name && known.stamp.is_some() && known.stamp == stamp()
+        };
+        self.is_untouched = files.len() == self.before.files.len()
+            && files.iter().zip(&self.before.files).all(is_as_before);
+    }
+}
+
+/// Nearly all of the time in a large tree goes to the status of files that have not changed.
+fn check_in_parallel(
+    work_tree: &WorkTree,
+    mut visits: impl Iterator<Item = Result<Visit>>,
+    take_in: impl FnMut(Visit) -> Result<()> + Send,
+) -> Result<()> {
+    let count = thread::available_parallelism().map_or(1, usize::from).min(MAX_CHECKERS);
+    let (sender, receiver) = mpsc::sync_channel::<Result<Visit>>(DIRECTORIES_AHEAD);
+    let take_in = Mutex::new(take_in);
+    let check = |receiver: Arc<Mutex<mpsc::Receiver<Result<Visit>>>>| {
+        std::iter::from_fn(|| lock(&receiver).recv().ok()).try_for_each(|visit| {
+            let mut visit = visit?;
+            visit.check();
+            lock(&take_in)(visit)
+        })
+    };
+    thread::scope(|scope| {
+        let start = |receiver| thread::Builder::new().spawn_scoped(scope, || check(receiver));
+        let checkers = std::iter::repeat_n(Arc::new(Mutex::new(receiver)), count).map(start);
+        let checkers: std::io::Result<Vec<_>> = checkers.collect();
+        // Sending fails when every checker has stopped at an error, which it returns.
+        let _ = visits.try_for_each(|visit| sender.send(visit).map_err(drop));
+        drop(sender);
+        let checkers =
+            checkers.map_err(|cause| work_tree.error("start a thread to read", b"", cause))?;
+        let join = |checker: thread::ScopedJoinHandle<_>| {
+            checker.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
+        };
+        checkers.into_iter().try_for_each(join)
+    })
+}
+
+/// A checker's panic is raised again when it is joined.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub(crate) struct Capture<'a> {
     work_tree: &'a WorkTree,
     objects: &'a mut Objects,
@@ -71,40 +132,34 @@ impl<'a> Capture<'a> {
         Ok(Capture { work_tree, objects, started })
     }
 
-    /// Returns the files that the walk finds, and the ignore files that it obeyed.
-    pub(crate) fn tree(&mut self, mut walk: impl Listings, before: Tree) -> Result<(Tree, Files)> {
+    pub(crate) fn tree(&mut self, walk: impl Listings, mut before: Tree) -> Result<Found> {
         let known: usize = before.0.values().map(|directory| directory.files.len()).sum();
+        let mut visits = walk.map(|listing| {
+            listing.map(|listing| {
+                let before = before.0.remove(&listing.path).unwrap_or_default();
+                Visit { listing, before, is_untouched: false }
+            })
+        });
+        let mut found = Found::default();
         if known < FILES_WORTH_A_THREAD {
-            return self.listings(walk, before);
+            visits.try_for_each(|visit| self.take_in(visit?, &mut found))?;
+        } else {
+            let work_tree = self.work_tree;
+            check_in_parallel(work_tree, visits, |visit| self.take_in(visit, &mut found))?;
         }
-        // Listing directories takes about as long as checking their files, so the two overlap.
-        let work_tree = self.work_tree;
-        let (sender, receiver) = mpsc::sync_channel(DIRECTORIES_AHEAD);
-        thread::scope(|scope| {
-            let checker = thread::Builder::new()
-                .spawn_scoped(scope, || self.listings(receiver.into_iter(), before))
-                .map_err(|cause| work_tree.error("start a thread to read", b"", cause))?;
-            // Sending fails when the checker has stopped at an error, which it returns.
-            let _ = walk.try_for_each(|listing| sender.send(listing).map_err(drop));
-            drop(sender);
-            checker.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
-        })
+        Ok(found)
     }
 
-    fn listings(&mut self, listings: impl Listings, mut before: Tree) -> Result<(Tree, Files)> {
-        let (mut tree, mut ignore_files) = (Tree::default(), Files::new());
-        for listing in listings {
-            let mut listing = listing?;
-            if let Some(text) = &listing.ignore_text {
-                let id = self.objects.stage(Kind::Blob, text)?;
-                let path = [&listing.path, IGNORE_FILE].concat();
-                ignore_files.insert(path, Content { kind: EntryKind::Blob, id });
-            }
-            let known = before.0.remove(&listing.path).unwrap_or_default();
-            let directory = self.directory(&mut listing, known)?;
-            tree.0.insert(listing.path, directory);
+    fn take_in(&mut self, visit: Visit, (tree, ignore_files): &mut Found) -> Result<()> {
+        let Visit { mut listing, before, is_untouched } = visit;
+        if let Some(text) = &listing.ignore_text {
+            let id = self.objects.stage(Kind::Blob, text)?;
+            let path = [&listing.path, IGNORE_FILE].concat();
+            ignore_files.insert(path, Content { kind: EntryKind::Blob, id });
         }
-        Ok((tree, ignore_files))
+        let directory = if is_untouched { before } else { self.directory(&mut listing, before)? };
+        tree.0.insert(listing.path, directory);
+        Ok(())
     }
 
     /// Brings `cache` up to date with the walk, and stages it.

@@ -103,7 +103,7 @@ impl Store {
             (None, _) => (Some(Ignoring::default()), None),
             (Some(repository), History::Current) => (Some(repository.ignoring()?), None),
             (Some(repository), History::At(Revision { commit, index, .. })) => (
-                Some(Ignoring { index: Some(index.clone()), ..repository.rules()? }),
+                Some(Ignoring { index: Some(index.clone().into()), ..repository.rules()? }),
                 Some(*commit),
             ),
         };

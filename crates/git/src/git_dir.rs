@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use gix::bstr::ByteSlice;
 use gix::index::State;
@@ -62,7 +63,7 @@ pub(crate) fn write_borrowing(
         put("shallow", &shallow)?;
     }
     put("info/exclude", &ignoring.excludes)?;
-    let Some(mut index) = ignoring.index else { return Ok(()) };
+    let Some(mut index) = ignoring.index.map(Arc::unwrap_or_clone) else { return Ok(()) };
     mark_absent(&mut index, &repository.prefix, inside, around);
     let mut bytes = Vec::new();
     let options = gix::index::write::Options {

@@ -23,7 +23,7 @@ pub(crate) struct Ignoring {
     pub excludes: Vec<u8>,
     /// The `.gitignore` of each directory above the place, outermost first, by path from the top.
     pub above: Vec<(Vec<u8>, Vec<u8>)>,
-    pub index: Option<State>,
+    pub index: Option<Arc<State>>,
     /// What a copy was given. These files count whatever becomes of the rules.
     pub given: Arc<Files>,
     /// These count too, whatever the rules say.

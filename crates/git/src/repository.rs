@@ -1,7 +1,9 @@
 //! The user's repository, which is only ever read. Git finds it once; after that its files are read
-//! directly, and afresh each time.
+//! directly, and afresh whenever they may have changed.
 
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, fs, io};
 
 use gix::ObjectId;
@@ -9,6 +11,7 @@ use gix::bstr::ByteSlice;
 use gix::index::State;
 use gix::refs::Target;
 
+use crate::capture::Stamp;
 use crate::error::{Error, Result};
 use crate::ignoring::Ignoring;
 use crate::path;
@@ -30,7 +33,11 @@ pub(crate) struct Repository {
     pub common_dir: PathBuf,
     pub hash: gix::hash::Kind,
     global_excludes: Option<PathBuf>,
+    last_index: Mutex<Option<(IndexMark, Arc<State>)>>,
 }
+
+/// An index's status and its last bytes, which are its checksum unless git is told to skip that.
+type IndexMark = (Stamp, [u8; 20]);
 
 pub(crate) struct Refs {
     /// A commit, or the name of an unborn branch.
@@ -41,12 +48,20 @@ pub(crate) struct Refs {
 impl Repository {
     /// The repository that `workspace` belongs to, or why there is none.
     pub(crate) fn find(git: &Program, workspace: &Path) -> Result<Repository, String> {
-        // One question at a time, as a path may hold a newline.
-        let ask = |question| git.output(workspace, &["rev-parse", question]);
-        let ask_path =
-            |question| ask(question).map(|found| workspace.join(path::to_native(&found)));
-        let top = ask_path("--show-toplevel")?;
-        let format = path::to_text(&ask("--show-object-format")?);
+        let [top, format, prefix, git_dir, common_dir] = rev_parse(
+            git,
+            workspace,
+            [
+                "--show-toplevel",
+                "--show-object-format",
+                "--show-prefix",
+                "--absolute-git-dir",
+                "--git-common-dir",
+            ],
+        )?;
+        let [top, git_dir, common_dir] =
+            [top, git_dir, common_dir].map(|found| workspace.join(path::to_native(&found)));
+        let format = path::to_text(&format);
         let global_excludes = match git.output(&top, &["config", "--path", "core.excludesFile"]) {
             Ok(file) => (!file.is_empty()).then(|| top.join(path::to_native(&file))),
             Err(_) => (git.path("XDG_CONFIG_HOME").map(|config| config.join("git/ignore")))
@@ -55,11 +70,12 @@ impl Repository {
         let repository = Repository {
             git: git.clone(),
             top,
-            prefix: ask("--show-prefix")?,
-            git_dir: ask_path("--absolute-git-dir")?,
-            common_dir: ask_path("--git-common-dir")?,
+            prefix,
+            git_dir,
+            common_dir,
             hash: format.parse().map_err(|_| format!("its object format, {format}, is unknown"))?,
             global_excludes,
+            last_index: Mutex::default(),
         };
         if repository.ignoring().is_ok_and(|ignoring| ignoring.is_disowned()) {
             return Err(format!("the one at {} ignores that folder", repository.top.display()));
@@ -73,9 +89,20 @@ impl Repository {
 
     /// The rules from outside the workspace, and the user's index.
     pub(crate) fn ignoring(&self) -> Result<Ignoring> {
-        let index = read_index(&self.git_dir, self.hash)
-            .map_err(|cause| self.error(format!("its index is unreadable: {cause}")))?;
-        Ok(Ignoring { index: Some(index), ..self.rules()? })
+        Ok(Ignoring { index: Some(self.index()?), ..self.rules()? })
+    }
+
+    fn index(&self) -> Result<Arc<State>> {
+        // Taken first, so that an index that is replaced meanwhile is read again.
+        let mark = mark_of(&self.git_dir.join("index")).ok();
+        let mut last = self.last_index.lock().unwrap_or_else(PoisonError::into_inner);
+        let index = match last.take().filter(|(then, _)| Some(*then) == mark) {
+            Some((_, index)) => index,
+            None => read_index(&self.git_dir, self.hash)
+                .map_err(|cause| self.error(format!("its index is unreadable: {cause}")))?,
+        };
+        *last = mark.map(|mark| (mark, Arc::clone(&index)));
+        Ok(index)
     }
 
     /// The rules from outside the workspace.
@@ -141,11 +168,36 @@ impl Repository {
     }
 }
 
+fn rev_parse<const N: usize>(
+    git: &Program,
+    folder: &Path,
+    questions: [&str; N],
+) -> Result<[Vec<u8>; N], String> {
+    let ask = |questions: &[&str]| git.output(folder, &[&["rev-parse"], questions].concat());
+    let lines = Vec::from_iter(ask(&questions)?.split_str("\n").map(<[u8]>::to_vec));
+    lines.try_into().or_else(|_| {
+        // A path holds a newline.
+        let mut answers = [const { Vec::new() }; N];
+        for (answer, question) in answers.iter_mut().zip(questions) {
+            *answer = ask(&[question])?;
+        }
+        Ok(answers)
+    })
+}
+
+fn mark_of(index: &Path) -> io::Result<IndexMark> {
+    let (file, mut end) = (fs::File::open(index)?, [0; 20]);
+    let stat = rustix::fs::fstat(&file)?;
+    let offset = stat.st_size.cast_unsigned().saturating_sub(end.len() as u64);
+    file.read_exact_at(&mut end, offset)?;
+    Ok((Stamp::of(&stat), end))
+}
+
 /// Git replaces an index whole, so it can be read without a lock. A missing one is empty.
-pub(crate) fn read_index(git_dir: &Path, hash: gix::hash::Kind) -> Result<State, String> {
+pub(crate) fn read_index(git_dir: &Path, hash: gix::hash::Kind) -> Result<Arc<State>, String> {
     let index =
         gix::index::File::at_or_default(git_dir.join("index"), hash, false, Default::default());
-    index.map(|index| index.into_parts().0).map_err(|cause| cause.to_string())
+    index.map(|index| Arc::new(index.into_parts().0)).map_err(|cause| cause.to_string())
 }
 
 pub(crate) fn read_if_there(file: &Path) -> Result<Option<Vec<u8>>> {

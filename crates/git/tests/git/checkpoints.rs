@@ -142,6 +142,26 @@ fn a_rewrite_that_keeps_size_and_time_is_seen() {
 }
 
 #[test]
+fn one_change_of_any_kind_is_found_in_a_tree_that_threads_share() {
+    let mut world = World::new(
+        "for d in $(seq 100); do mkdir $d; for n in $(seq 12); do echo 1 > $d/$n; done; done; sleep 0.05",
+    );
+    world.checkpoint(&ALL);
+    for (script, changes) in [
+        ("true", ""),
+        ("touch -r 1/9 ../then; echo 2 > 1/9; touch -r ../then 1/9", "M 1/9"),
+        ("chmod +x 2/1", "M 2/1"),
+        ("mv 3/9 3/99", "D 3/9 A 3/99"),
+        ("rm 4/9; touch 5/last", "D 4/9 A 5/last"),
+        ("echo 1 > 6/.gitignore", "A 6/.gitignore D 6/1"),
+    ] {
+        world.sh(script);
+        world.checkpoint(&ALL);
+        assert_eq!(world.sh("git diff --name-status --no-renames HEAD^ HEAD | xargs"), changes);
+    }
+}
+
+#[test]
 fn big_files_and_big_batches_round_trip() {
     let mut world = World::new(
         "head -c 1500000 /dev/urandom > big; cp big twin; for n in $(seq 1200); do echo $n > $n; done",

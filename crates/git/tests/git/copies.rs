@@ -55,6 +55,21 @@ fn git_shows_the_same_in_a_copy_of_every_kind_of_checkout() {
 }
 
 #[test]
+fn each_snapshot_obeys_the_index_as_it_is_then() {
+    let mut project = Project::new("git init -q; echo '*.log' > .gitignore; touch a.log b.log");
+    for (script, names) in [
+        ("git add -f a.log", ".gitignore a.log"),
+        ("true", ".gitignore a.log"),
+        ("git rm -q --cached a.log; git add -f b.log", ".gitignore b.log"),
+        ("rm .git/index", ".gitignore"),
+    ] {
+        project.sh(script);
+        let snapshot = project.snapshot();
+        assert_eq!(project.names(&snapshot), names, "{script}");
+    }
+}
+
+#[test]
 fn a_subfolder_obeys_the_rules_above_it() {
     let mut project = Project::at(
         "top/sub",
