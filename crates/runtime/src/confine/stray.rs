@@ -55,13 +55,16 @@ impl Watches {
     ) -> Watches {
         let (is_off, is_missing) =
             (matches!(means, Means::Off), matches!(means, Means::Missing(_)));
-        let mut files = guards::in_force(places, lifted, &Needs::default()).read_only;
-        files.retain(|file| is_missing || !file.exists() || file.is_symlink());
+        let home = (!is_off).then(|| {
+            let mut files = guards::in_force(places, lifted, &Needs::default()).read_only;
+            files.retain(|file| is_missing || !file.exists() || file.is_symlink());
+            Watch::new(move || survey::of_files(&files))
+        });
         let (places, work, data) = (places.clone(), checkout.clone(), data.to_owned());
         let ours = ours.map(Path::to_owned).to_vec();
         let skipped = ours.clone();
         Watches {
-            home: (!is_off).then(|| Watch::new(move || survey::of_files(&files))),
+            home,
             checkout: is_missing
                 .then(|| Watch::new(move || survey::of_work(&work, &data, &skipped, &places))),
             top: checkout.top.clone(),

@@ -49,10 +49,11 @@ impl Writer {
         let stamp = format!(
             "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
         );
-        writer
-            .connection
-            .execute_batch(&format!("BEGIN; {stamp} {SCHEMA} COMMIT;"))
-            .map_err(failed("write", &path))?;
+        // The first commit syncs the tables too.
+        let tables = format!(
+            "PRAGMA synchronous = NORMAL; BEGIN; {stamp} {SCHEMA} COMMIT; PRAGMA synchronous = FULL;"
+        );
+        writer.connection.execute_batch(&tables).map_err(failed("write", &path))?;
         Ok(writer)
     }
 
@@ -61,6 +62,10 @@ impl Writer {
         let connect = || {
             let connection = Connection::open(&path)?;
             connection.busy_timeout(Duration::from_secs(10))?;
+            if tip.seq == 0 {
+                // A new file has nothing to roll back to, so it is spared those three syncs.
+                connection.execute_batch("PRAGMA journal_mode = OFF")?;
+            }
             connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")?;
             // It only appends, so it never goes back to any but the last pages of each table.
             connection.pragma_update(None, "cache_size", 64)?;
