@@ -50,7 +50,7 @@ fn page() -> String {
         }
         links.sort_unstable();
         links.dedup();
-        let usage = command.clone().render_usage().to_string().replace("Usage: ", "");
+        let usage = (*command).clone().render_usage().to_string().replace("Usage: ", "");
         page += &format!("\n## {name}\n\n{}: `{usage}`\n", command.get_about().unwrap());
         if !own.is_empty() {
             page += &format!("\n{TABLE}{own}");
