@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
+use lanework_types::lookalike::are_alike;
 use lanework_types::text::{NotText, decode};
 use rustix::fs::{Mode, OFlags};
 
@@ -63,4 +64,13 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, ReadError> {
 
 pub(crate) fn read_text(path: &Path) -> Result<String, ReadError> {
     decode(&read_bytes(path)?).map_err(ReadError::NotText)
+}
+
+/// A name in the same folder that another file system might take for this one.
+pub(crate) fn lookalike(path: &Path) -> Option<String> {
+    const MAX_NAMES: usize = 1000;
+    let wanted = path.file_name()?.to_str()?;
+    let entries = path.parent()?.read_dir().ok()?.flatten().take(MAX_NAMES);
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    names.filter(|name| name != wanted && are_alike(name, wanted)).min()
 }

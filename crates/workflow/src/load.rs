@@ -9,7 +9,7 @@ use crate::document::{Document, Field, Syntax, report_unreadable};
 use crate::fields::Context;
 use crate::fields::models::Models;
 use crate::fields::refs::Folder;
-use crate::files::{ReadError, read_bytes};
+use crate::files::{ReadError, lookalike, read_bytes};
 use crate::report::Report;
 use crate::{
     Diagnostics, Environment, Loaded, Native, Overrides, Requirements, Step, Workflow, hank, native,
@@ -80,7 +80,11 @@ fn read(
     let given = locate(&env.cwd, file);
     if given != file && env.cwd.join(&given).symlink_metadata().is_err() {
         let problem = format!("the folder has no {} or {HANK_FILE}", NATIVE_FILES[0]);
-        let fix = "name the workflow's file, or write one with `lanework init`";
+        let mut names = NATIVE_FILES.into_iter().chain([HANK_FILE]);
+        let fix = match names.find_map(|name| lookalike(&env.cwd.join(file).join(name))) {
+            Some(name) => format!("name its `{name}`, or rename that"),
+            None => "name the workflow's file, or write one with `lanework init`".into(),
+        };
         report.error(report.named(&file.to_string_lossy()), problem, fix);
         return None;
     }

@@ -57,9 +57,9 @@ impl<'a> Fields<'a> {
         fields
     }
 
-    /// The indentation of the top-level keys.
+    /// The indentation of the top-level keys, of which some may have a stray space.
     pub fn indent(&self) -> usize {
-        self.all.first().map_or(0, |field| field.indent)
+        self.all.iter().map(|field| field.indent).min().unwrap_or(0)
     }
 
     pub fn named(&self, key: &str) -> impl Iterator<Item = &Field<'a>> {

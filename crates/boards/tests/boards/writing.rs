@@ -41,6 +41,12 @@ fn missing_keys_and_sections_are_added_in_their_place(p: &Project) {
              <!-- SECTION:FINAL_SUMMARY:END -->"
         )
     );
+    assert_eq!(
+        finished(p, "---\n id: task-1\nstatus: To Do\ntitle: >-\n  Folded\n---\n", ""),
+        format!(
+            "---\n id: task-1\nstatus: Done\ntitle: >-\n  Folded\nupdated_date: '{NOW}'\n---\n"
+        )
+    );
     let done = "---\nid: task-1\nstatus: done\n---\n";
     assert_eq!(finished(p, done, " \n"), done);
 }

@@ -50,16 +50,15 @@ fn page() -> String {
         }
         links.sort_unstable();
         links.dedup();
-        let usage = (*command).clone().render_usage().to_string().replace("Usage: ", "");
-        page += &format!("\n## {name}\n\n{}: `{usage}`\n", command.get_about().unwrap());
+        let (usage, about) = (usage(command), command.get_about().unwrap());
+        page += &format!("\n## {name}\n\n`{usage}`\n\n{about}.\n");
         if !own.is_empty() {
             page += &format!("\n{TABLE}{own}");
         }
         for (title, rows) in links.into_iter().map(|group| &shared[group]) {
             let anchor = title.to_lowercase().replace(',', "").replace(' ', "-");
-            let first = rows.split('`').nth(1).unwrap();
-            let more = if rows.lines().count() > 1 { " and the flags listed with it" } else { "" };
-            page += &format!("\n- [`{first}`{more}](#{anchor})");
+            let flags = rows.lines().filter_map(|row| row.split([' ', '`']).nth(2));
+            page += &format!("\n- [`{}`](#{anchor})", Vec::from_iter(flags).join("`, `"));
         }
         page += if page.ends_with('\n') { "" } else { "\n" };
     }
@@ -68,7 +67,15 @@ fn page() -> String {
 
 fn rows(command: &Command) -> Vec<String> {
     let is_listed = |arg: &&Arg| !arg.is_hide_set() && arg.get_id() != "help";
-    command.get_arguments().filter(is_listed).map(row).collect()
+    let inner = command.get_subcommands().map(|inner| {
+        let usage = usage(inner).replace(&format!("lanework {} ", command.get_name()), "");
+        format!("| `{usage}` | {} |\n", inner.get_about().unwrap())
+    });
+    inner.chain(command.get_arguments().filter(is_listed).map(row)).collect()
+}
+
+fn usage(command: &Command) -> String {
+    command.clone().render_usage().to_string().replace("Usage: ", "")
 }
 
 fn row(arg: &Arg) -> String {

@@ -54,6 +54,10 @@ pub async fn check(around: &Surroundings, args: CheckArgs) -> Result<Exit, Error
         None => super::source::to_inspect(around, &mut request)?,
     }
     let checked = lanework_runtime::check(around, &request, false).await;
+    if let Ok(Checked { loaded, .. }) = &checked {
+        let unused = super::unused::inputs(&loaded.workflow, &request.flags.overrides);
+        unused.into_iter().for_each(show::note);
+    }
     let estimate = match &checked {
         Ok(Checked { loaded, .. }) if args.estimate => {
             Some(lanework_cases::estimate(&around.home()?, &loaded.workflow)?)

@@ -1,7 +1,7 @@
 //! The flags that a run has no use for, so that none is ignored silently.
 
 use lanework_runtime::{Launch, Runner};
-use lanework_workflow::TaskFlags;
+use lanework_workflow::{Overrides, TaskFlags, Workflow};
 
 /// A note for each flag that needs something which the run's workflow does not have.
 pub(super) fn by_the_workflow(runner: &Runner) -> Vec<String> {
@@ -15,9 +15,8 @@ pub(super) fn by_the_workflow(runner: &Runner) -> Vec<String> {
     // The commands before an output is copied are rig items too.
     let has_rigs = has_outputs || agents().any(|agent| agent.rig.is_some());
     let delivers = has_outputs && runner.output_dir().is_some();
-    let (given, is_hank) = (&flags.overrides, workflow.native.is_none());
+    let given = &flags.overrides;
     let unused = [
-        ("--set", is_hank && !given.inputs.is_empty(), "a hank has no inputs"),
         ("--output", given.output_dir.is_some() && !has_outputs, "no step has outputFiles"),
         ("--overwrite-output", flags.overwrite_output && !delivers, "no output is copied"),
         ("--ignore-rig-failures", given.ignore_rig_failures && !has_rigs, "no step has a rig"),
@@ -25,7 +24,13 @@ pub(super) fn by_the_workflow(runner: &Runner) -> Vec<String> {
         ("--copy", flags.copy_data && *here && data.is_dir(), "the workflow works `here`"),
     ];
     let unused = unused.into_iter().filter(|(_, holds, _)| *holds);
-    unused.map(|(flag, _, why)| format!("{flag} has no effect: {why}")).collect()
+    let notes = unused.map(|(flag, _, why)| format!("{flag} has no effect: {why}"));
+    inputs(workflow, given).map(str::to_owned).into_iter().chain(notes).collect()
+}
+
+pub(super) fn inputs(workflow: &Workflow, given: &Overrides) -> Option<&'static str> {
+    let is_unused = workflow.native.is_none() && !given.inputs.is_empty();
+    is_unused.then_some("--set has no effect: a hank has no inputs")
 }
 
 /// For a plan that is not to be built. Its workflow has a `tasks` step, so loading it warns of none.

@@ -108,10 +108,10 @@ fn as_typed(flags: &Flags) -> Vec<String> {
         switch(flags.copy_data, "--copy"),
         switch(flags.unattended, "--unattended"),
     ];
-    let inputs = overrides
-        .inputs
-        .iter()
-        .map(|(name, value)| format!("--set {name}={}", text::one_line(value, 60)));
+    let inputs = overrides.inputs.iter().map(|(name, value)| match text::one_line(value, 60) {
+        words if words.contains(' ') => format!("--set {name}='{words}'"),
+        word => format!("--set {name}={word}"),
+    });
     let roles = overrides.role_models.iter().map(|(role, model)| format!("--{role} {model}"));
     typed.into_iter().flatten().chain(roles).chain(inputs).collect()
 }

@@ -41,6 +41,7 @@ fn keys_in_the_file_and_servers_that_do_nothing_are_named() {
 #[test]
 fn a_run_names_the_flags_that_its_workflow_has_no_use_for() {
     let w = crate::world_of(&["a"], "");
+    w.lanework("check hank.json --set a=b").exits(0).says("--set has no effect");
     w.lanework("run hank.json data --agent exec:stub --copy --set a=b")
         .words("-o out --overwrite-output --ignore-rig-failures")
         .exits(0)

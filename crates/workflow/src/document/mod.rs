@@ -64,6 +64,16 @@ struct SyntaxError {
 }
 
 impl SyntaxError {
+    /// As a file is when it was copied from a chat or a README.
+    fn fenced(text: &str) -> Option<SyntaxError> {
+        let start = text.len() - text.trim_start().len();
+        text[start..].starts_with("```").then(|| SyntaxError {
+            span: start..start + 3,
+            message: "the file begins with a Markdown code fence".into(),
+            fix: "remove this line, and the fence at the end",
+        })
+    }
+
     fn too_deep(span: Range<usize>) -> SyntaxError {
         let message = format!("values are nested more than {MAX_NESTING} deep");
         SyntaxError { span, message, fix: "look for brackets that are never closed" }
@@ -93,6 +103,7 @@ impl Document {
         };
         parsed
             .map(|root| Document { site, root })
+            .map_err(|error| SyntaxError::fenced(&text).unwrap_or(error))
             .map_err(|error| report.error(site.at(&error.span), error.message, error.fix))
             .ok()
     }

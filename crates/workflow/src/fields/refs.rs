@@ -6,8 +6,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use lanework_types::lookalike::are_alike;
-
 use crate::document::{Field, Value};
 use crate::files::ReadError;
 use crate::limits::MAX_COPY_ENTRIES;
@@ -131,16 +129,8 @@ impl Ref<'_> {
         self.field.error(format!("the {what} {} {error}{detail}", quote(&self.shown)), fix);
     }
 
-    /// A name in the same folder that another file system might take for this one.
     fn lookalike(&self) -> Option<String> {
-        const MAX_NAMES: usize = 1000;
-        if self.field.report.is_full() {
-            return None;
-        }
-        let wanted = self.path.file_name()?.to_str()?;
-        let entries = fs::read_dir(self.path.parent()?).ok()?.flatten().take(MAX_NAMES);
-        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        names.filter(|name| name != wanted && are_alike(name, wanted)).min()
+        if self.field.report.is_full() { None } else { crate::files::lookalike(&self.path) }
     }
 
     /// Why a rig may not copy this, and the fix.

@@ -12,7 +12,6 @@ fn only_regular_files_of_a_sane_size_are_read() {
     File::create(project.path("huge.json")).unwrap().set_len(MAX_FILE_BYTES + 1).unwrap();
     for (file, expected) in [
         ("gone.json", "does not exist … gone.json"),
-        (".", "does not exist … ./hank.json"),
         ("pipe.json", "is not a regular file"),
         ("/dev/null", "is not a regular file"),
         ("huge.json", "is larger than 16 MiB"),
@@ -23,6 +22,22 @@ fn only_regular_files_of_a_sane_size_are_read() {
     assert_problems(project.load(&huge_prompt), &["error: … is larger than 16 MiB"]);
     project.fifo("hankweave.json");
     assert_problems(project.load(&root(json!({}))), &["error: … not a regular … hankweave.json"]);
+}
+
+#[test]
+fn a_folder_with_no_workflow_names_one_in_other_letter_case() {
+    let project = Project::new();
+    assert_problems(project.load_file("."), &["error: the folder has no workflow.yaml … init"]);
+    project.write("Workflow.YAML", "steps: [{ id: a, run: 'true' }]");
+    assert_problems(project.load_file("."), &["error: the folder has no … `Workflow.YAML`"]);
+    assert!(project.load_file("Workflow.YAML").is_ok());
+}
+
+#[test]
+fn a_code_fence_around_a_file_is_named() {
+    let (project, expected) = (Project::new(), ["error: … Markdown code fence"]);
+    assert_problems(project.load_text(format!("\n```json\n{}\n```\n", root(json!({})))), &expected);
+    assert_problems(project.load_yaml("```yaml\nsteps: [{ id: a, run: x }]\n```\n"), &expected);
 }
 
 #[test]

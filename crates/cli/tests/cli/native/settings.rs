@@ -50,13 +50,14 @@ fn a_command_resumes_the_unfinished_run_with_its_inputs_and_else_starts_anew() {
     let w = flow(INPUTS, r#"[ -e "$OUT/mended" ]"#);
     w.start("--set topic=one").exits(1);
     let first = w.status().run;
-    w.start("--set topic=two").exits(1);
+    w.start("--set").arg("topic=two words").exits(1);
+    w.lanework("resume").exits(1).says("--set topic='two words'");
     w.out.write("mended", "");
     w.start("--set topic=one").exits(0).says(&first);
     assert_eq!(run_count(&w), 2);
 
     w.lanework("resume --run").arg(&first).exits(0).says("already finished");
-    assert_eq!(w.calls().len(), 3);
+    assert_eq!(w.calls().len(), 4);
     w.start("--set topic=one").exits(0).never_says(&first);
     assert_eq!((run_count(&w), w.calls().len()), (3, 4));
 }

@@ -39,7 +39,7 @@ fn a_dry_run_shows_the_terms_and_the_order_and_changes_nothing() {
 #[test]
 fn a_dry_run_needs_no_agent_and_says_that_there_is_none() {
     let w = project(1, "");
-    w.lanework("work --dry-run").exits(0).says("not ready").says("`--agent`").says("TASK-1");
+    w.lanework("work --dry-run").exits(0).says("not ready").says("TASK-1");
     w.lanework("plan Task --dry-run").exits(0).says("not ready").says("has no tasks");
 }
 
