@@ -204,6 +204,11 @@ impl RunDir {
         self.own().join(format!("appends/{}", node.id))
     }
 
+    /// A file for each lane that was made again and is yet to be set up.
+    pub(crate) fn lost_lanes(&self) -> PathBuf {
+        self.own().join("lost-lanes")
+    }
+
     /// What a landing that is under way means to do to the user's checkout.
     pub(crate) fn landing_intent(&self) -> PathBuf {
         self.own().join("landing")

@@ -9,7 +9,7 @@ use crate::{Error, Reader, RunDir};
 ///
 /// `id` is the runtime id of the step that asks, or its plain id if only one run of it is asking.
 pub fn answer(dir: &RunDir, id: &str, text: &str) -> Result<String, Error> {
-    let state = Reader::skimmed(dir)?.into_answered()?;
+    let state = Reader::folded(dir)?.into_answered()?;
     let open: Vec<(&Node, &Question)> =
         state.open_nodes().filter_map(|node| Some((node, node.open_question()?))).collect();
     let runs_of_step: Vec<_> = open.iter().filter(|(node, _)| node.step_id() == Some(id)).collect();

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use lanework_runtime::Error;
-use lanework_views::{Control, Controlled, EventPage, EventQuery, RunView};
+use lanework_views::{Control, Controlled, RunView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -102,7 +102,7 @@ pub(crate) fn all() -> Api {
         )
         .get(
             at("/api/runs/{run}/log", "listEvents", "A page of the run's events, in words"),
-            |it, query| events(it, &query),
+            |it, query| it.run()?.look(|view| view.events(&query)),
         )
         .events(at(
             "/api/runs/{run}/events",
@@ -132,17 +132,6 @@ fn find<T>(
         let fix = "name one from this run's graph, tasks or steps";
         Problem::new(StatusCode::NOT_FOUND, format!("this run has no such {noun}"), fix)
     })
-}
-
-fn events(subject: &Subject, query: &EventQuery) -> Result<EventPage, Problem> {
-    let run = subject.run()?;
-    if let Some(step) = &query.step
-        && !run.look(|view| Ok(view.has_step(step)))?
-    {
-        let error = format!("this run has no step or task `{step}`");
-        return Err(Problem::new(StatusCode::NOT_FOUND, error, "name one from this run's status"));
-    }
-    run.look(|view| view.events(query))
 }
 
 async fn answer(

@@ -272,12 +272,15 @@ fn is_item(content: &str) -> bool {
 /// `source` with an ordinary space for each non-breaking one before a value or an item, where YAML
 /// would take it for a letter.
 fn with_plain_gaps(source: &str) -> String {
-    let mut in_gap = true;
-    let plain = |c: char| {
-        in_gap = "\n-,[".contains(c) || (in_gap && c.is_whitespace());
-        if in_gap && c == NO_BREAK_SPACE { ' ' } else { c }
-    };
-    source.chars().map(plain).collect()
+    let (mut plain, mut rest) = (String::new(), source);
+    while !rest.is_empty() {
+        let (gap, value) = rest.split_at(rest.len() - rest.trim_start().len());
+        let to_next_gap = || value.find(['\n', '-', ',', '[']).map_or(value.len(), |at| at + 1);
+        let (kept, after) = value.split_at(quoted_len(value).unwrap_or_else(to_next_gap));
+        plain.extend([&gap.replace(NO_BREAK_SPACE, " "), kept]);
+        rest = after;
+    }
+    plain
 }
 
 fn without_comment(line: &str) -> &str {

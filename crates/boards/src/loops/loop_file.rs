@@ -191,8 +191,7 @@ pub(super) fn named_gates<'a>(
 ) -> impl Iterator<Item = std::result::Result<NamedGate, Fault>> {
     let lines = Section::find(lines, "Mutexes").map_or(&[][..], |section| section.lines);
     lines.iter().filter_map(|line| {
-        // Without a bar, a capital starts a sentence.
-        let item = line.item().filter(|item| item.starts_with("gate") || item.contains('|'))?;
+        let item = line.item()?;
         let declared = &item[pattern!(r"(?i)^gate\s*:").find(item)?.end()..];
         let found = pattern!(r"^\s*([A-Za-z0-9][A-Za-z0-9._-]{0,127})\s*\|\s*(.*)$").captures(declared);
         let gate = found.map(|found| NamedGate {
@@ -201,6 +200,9 @@ pub(super) fn named_gates<'a>(
             command: values::command(&found[2]),
         });
         let fix = "write this gate as `- gate: NAME | COMMAND`, with only letters, digits and ._- in the name";
-        Some(gate.filter(|gate| !gate.command.is_empty()).ok_or_else(|| Fault::new(line.number, fix)))
+        let gate = gate.filter(|gate| !gate.command.is_empty());
+        // A capital may just start a sentence.
+        let is_meant = gate.is_some() || item.starts_with("gate");
+        is_meant.then(|| gate.ok_or_else(|| Fault::new(line.number, fix)))
     })
 }

@@ -118,6 +118,7 @@ fn titles_are_read_in_every_form(p: &Project) {
         ("Plain\n  over lines", "Plain over lines"),
         ("a: b", "a: b"),
         ("'Quoi\u{a0}?'", "Quoi\u{a0}?"),
+        ("\u{a0}'Prix,\u{a0}HT -\u{a0}net'", "Prix,\u{a0}HT -\u{a0}net"),
         ("fix #12 now # why", "fix #12 now"),
         ("[WIP] `x`", "[WIP] `x`"),
         ("1.10", "1.10"),

@@ -195,7 +195,7 @@ fn loops_are_numbered_by_the_names_in_codex(p: &Project) {
 
 fn pasted_keys_are_read_or_noted(p: &Project) {
     let text = "- tier: guarded\n**setup:** a\ngate: make\u{a0}test\n- gate: not a miss\n\
-                ## Mutexes\n- Gate: db | make db\n- Gate: one at a time\n";
+                ## Mutexes\n- Gate: db | make db\n- Gate: one `make | tee` at a time\n";
     let file = loop_file(p, text).unwrap();
     assert_eq!(file.mutexes, [("db".to_owned(), "make db".to_owned())]);
     assert_say(

@@ -51,6 +51,7 @@ pub async fn review(around: &Surroundings, args: ReviewArgs) -> Exit {
         Reviewed { error: Some(error.in_full()), ..Reviewed::default() }
     });
     show::json(&reviewed);
+    reviewed.warning.iter().for_each(|warning| show::note(warning));
     if let Some(error) = reviewed.error.as_ref().filter(|_| !reviewed.reviewers.is_empty()) {
         show::note(&format!("there is no verdict: {error}"));
     }

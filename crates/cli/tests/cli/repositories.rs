@@ -66,14 +66,14 @@ fn a_shallow_clone_is_worked_and_a_review_asks_for_the_history_that_it_needs() {
         mv project origin && git clone -q --depth 1 --no-single-branch -b side "file://$PWD/origin" project"#,
     )
     .exits(0);
-    review(&w, "--base origin/main").exits(2).says("too shallow").says("--unshallow");
+    review(&w, "--base origin/main").exits(0).says("too shallow").says("--unshallow");
     review(&w, "--base HEAD~1").exits(2).says("shallow clone").says("--unshallow");
     assert_copies_are_merged(&w);
     w.work("").exits(0);
     assert_eq!(w.landed(), ["TASK-1"]);
 
     w.git("fetch -q --unshallow");
-    review(&w, "--base origin/main").exits(0);
+    review(&w, "--base origin/main").exits(0).never_says("shallow");
     assert_has(&last_prompt(&w), &["+ours"]);
     assert_lacks(&last_prompt(&w), &["-theirs"]);
 }

@@ -25,6 +25,11 @@ static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
     program.ok().map(|it| format!("[{},{},{}]\n", it.size(), it.mtime(), it.mtime_nsec()))
 });
 
+/// Without `/proc`, an upgrade during the run would pass for this build.
+pub(super) fn identify_build() {
+    LazyLock::force(&BUILD);
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Bookmark<'a> {
     pub(super) seq: u64,

@@ -58,10 +58,13 @@ impl Writer {
     }
 
     pub(crate) fn open(dir: &RunDir, mut tip: Tip, around: &Surroundings) -> Result<Writer, Error> {
+        bookmark::identify_build();
         let path = dir.journal();
         let connect = || {
             let connection = Connection::open(&path)?;
             connection.busy_timeout(Duration::from_secs(10))?;
+            // On macOS, a plain sync stops at the drive's cache.
+            connection.pragma_update(None, "fullfsync", true)?;
             if tip.seq == 0 {
                 // A new file has nothing to roll back to, so it is spared those three syncs.
                 connection.execute_batch("PRAGMA journal_mode = OFF")?;

@@ -22,6 +22,7 @@ pub(super) struct Change {
     pub(super) base: Oid,
     pub(super) head: Oid,
     pub(super) diff: String,
+    pub(super) warning: Option<String>,
 }
 
 impl Change {
@@ -29,11 +30,22 @@ impl Change {
 
     pub(super) fn of(repo: &Repo, base: Option<&str>, subject: &Subject) -> Result<Change, Error> {
         let resolve = |revision: &str| commit_of(repo, revision);
+        let mut warning = None;
+        // What the base has gained since the two parted is no part of the change.
+        let mut fork_point = |base: Oid, head: &Oid| {
+            let point = repo.merge_base(&base, head)?;
+            if point.is_none() && repo.is_shallow() && !repo.contains(head, &base)? {
+                warning = Some(format!(
+                    "this clone is too shallow to show where the change parted with {base}, so what that has gained since is reviewed as deleted; {DEEPEN}"
+                ));
+            }
+            Ok::<Oid, Error>(point.unwrap_or(base))
+        };
         let (base, head) = match subject {
             Subject::WorkingTree => {
                 let head = checked_out(repo)?;
                 let base = match base {
-                    Some(base) => fork_point(repo, resolve(base)?, &head)?,
+                    Some(base) => fork_point(resolve(base)?, &head)?,
                     None => head,
                 };
                 (base.clone(), repo.commit_checkout(&base)?.commit)
@@ -59,7 +71,7 @@ impl Change {
                         )
                     })?,
                 };
-                (fork_point(repo, base, &head)?, head)
+                (fork_point(base, &head)?, head)
             }
         };
         let diff = repo.diff(&base, &head, 4 * MAX_DIFF_CHARS)?;
@@ -78,7 +90,7 @@ impl Change {
                 "review it in parts with --base and --head, or have git ignore generated files",
             ));
         }
-        Ok(Change { base, head, diff: diff.text })
+        Ok(Change { base, head, diff: diff.text, warning })
     }
 
     pub(super) fn inputs(&self, brief: &str) -> BTreeMap<String, String> {
@@ -99,7 +111,7 @@ fn commit_of(repo: &Repo, revision: &str) -> Result<Oid, Error> {
         Err(lanework_lanes::Error::UnknownRevision { .. }) if repo.is_shallow() => {
             let clone = repo.top().display();
             let problem = format!("the shallow clone at {clone} has no commit {revision:?}");
-            Err(Error::refused(problem, DEEPEN))
+            Err(Error::refused(problem, format!("check the name, or {DEEPEN}")))
         }
         found => Ok(found?.commit),
     }
@@ -111,17 +123,4 @@ fn checked_out(repo: &Repo) -> Result<Oid, Error> {
         Err(lanework_lanes::Error::UnknownRevision { .. }) => Ok(repo.commit_nothing()?.commit),
         found => Ok(found?.commit),
     }
-}
-
-/// What the base has gained since the two parted is no part of the change.
-fn fork_point(repo: &Repo, base: Oid, head: &Oid) -> Result<Oid, Error> {
-    if let Some(point) = repo.merge_base(&base, head)? {
-        return Ok(point);
-    }
-    // Measured from the base's tip, all that it has gained would be shown as deleted.
-    if repo.is_shallow() && !repo.contains(head, &base)? {
-        let problem = format!("this clone is too shallow to show where {head} parted with {base}");
-        return Err(Error::refused(problem, DEEPEN));
-    }
-    Ok(base)
 }

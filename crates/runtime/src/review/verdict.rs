@@ -33,6 +33,9 @@ pub struct Reviewed {
     /// Why there is no verdict, and where the reviewers' raw output is then kept.
     pub error: Option<String>,
     pub transcripts: Option<PathBuf>,
+    /// Why the diff may not be the change that was meant.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     #[serde(skip)]
     pub signal: Option<i32>,
 }
@@ -63,6 +66,7 @@ impl Reviewed {
             base: Some(change.base.to_string()),
             head: Some(change.head.to_string()),
             cost: Cost(state.spend(state.root())),
+            warning: change.warning.clone(),
             ..Reviewed::default()
         };
         for (step, agent) in state.workflow().agent_steps() {

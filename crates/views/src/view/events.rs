@@ -25,13 +25,6 @@ impl RunView {
         Ok(EventPage { events: events.collect::<Result<_, _>>()?, cursor, more })
     }
 
-    /// Whether `id` names a task, a run of a step, or a step that may yet run.
-    pub fn has_step(&self, id: &str) -> bool {
-        let state = self.state();
-        state.nodes().iter().any(|node| narration::is_called(node, id))
-            || state.workflow().all_steps().any(|step| step.id == id)
-    }
-
     fn narrated(&self, told: &Told) -> Result<Option<Narrated>, Error> {
         let narrated = |line: &_| Narrated::of(told.seq, line, self.state(), MAX_LINE_CHARS);
         if let Some(line) = &told.line {

@@ -59,7 +59,7 @@ fn a_command_resumes_the_unfinished_run_with_its_inputs_and_else_starts_anew() {
     w.lanework("resume --run").arg(&first).exits(0).says("already finished");
     assert_eq!(w.calls().len(), 4);
     w.start("--set topic=one").exits(0).never_says(&first);
-    assert_eq!((run_count(&w), w.calls().len()), (3, 4));
+    assert_eq!((run_count(&w), w.calls().len()), (3, 5));
 }
 
 fn models(w: &World) -> Vec<String> {

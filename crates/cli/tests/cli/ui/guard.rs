@@ -100,7 +100,6 @@ fn bad_requests_are_told_what_is_wrong() {
         (format!("GET {run}/graph?node=99"), "", 404, "no such node"),
         (format!("GET {run}/tasks/TASK-1"), "", 404, "no such task"),
         (format!("GET {run}/logs/..%2F..%2F..%2F..%2F..%2Fsecret.log"), "", 404, "no such log"),
-        (format!("GET {run}/log?step=darft"), "", 404, "no step or task `darft`"),
         (format!("GET {run}/log?wieght=progress"), "", 400, "wieght"),
         (
             format!("POST {run}/answers"),
@@ -129,6 +128,4 @@ fn bad_requests_are_told_what_is_wrong() {
         let problem = ui.send(&line, &[], body).is(status).says(words).json();
         assert!(problem["error"].is_string() && problem["fix"].is_string(), "{line}: {problem}");
     }
-    let yet_to_run = ui.get(&format!("{run}/log?step=announce"));
-    assert_eq!(yet_to_run["events"], json!([]));
 }

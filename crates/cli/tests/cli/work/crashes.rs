@@ -122,6 +122,35 @@ fn a_repository_that_moves_during_a_run_stops_it_and_can_be_moved_back() {
     assert_eq!(w.landed(), ["TASK-1"]);
 }
 
+#[test]
+fn a_remade_lane_is_set_up_again_until_that_has_passed() {
+    let roles = r#"worker() { pwd > "$OUT/lane"; [ $n != 1 ] || hang; build; }"#;
+    let w = project_with(1, roles, |w| {
+        w.project.write(".gitignore", "deps/\n");
+        w.project.write("gate.sh", "test -d deps");
+        w.loop_file(r#"setup: sh "$OUT/setup""#);
+    });
+    let kill = |running: Running| {
+        running.signal(Signal::KILL);
+        running.exits(KILLED);
+        w.assert_nothing_survives();
+    };
+    w.out.write("setup", "mkdir -p deps");
+    let running = w.work("").spawn();
+    w.wait_for_hang();
+    kill(running);
+    std::fs::remove_dir_all(w.out.read("lane").trim()).unwrap();
+
+    w.out.write("setup", r#"touch "$OUT/setting-up"; sleep 300"#);
+    let running = w.lanework("resume").spawn();
+    w.wait_for_file("setting-up");
+    kill(running);
+
+    w.out.write("setup", r#"mkdir "$OUT/failed" && exit 7; mkdir -p deps"#);
+    w.lanework("resume").exits(0).says("the set-up of its lane failed");
+    assert_eq!(w.roles("TASK-1"), ["worker", "worker", "reviewer"]);
+}
+
 /// Kills a run of one task at each crash point. It must end as a straight run does.
 fn lands_once_whenever_killed(set_up: fn(&World), flags: &str, check: fn(&World)) {
     let kills = at_every_point(|w, point| {

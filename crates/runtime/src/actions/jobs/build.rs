@@ -1,7 +1,7 @@
 //! A task's lane before and after its builder, and the proof of what that made.
 
 use lanework_boards::PathSet;
-use lanework_engine::tasks::{Candidate, FollowUp, JobEnd, Proof, Report, Task};
+use lanework_engine::tasks::{Candidate, Evidence, FollowUp, JobEnd, Proof, Report, Task};
 use lanework_lanes::{Captured, Oid, Transplanted};
 use lanework_types::{Activity, text};
 
@@ -167,14 +167,7 @@ impl Yard {
         let id = self.task.as_deref().unwrap_or_default();
         match self.set_up().await? {
             // The task's own edits may be the cause, and its builder can mend those.
-            Some(run) if has_work => {
-                let text = format!(
-                    "the set-up of its lane failed: {}; see {}",
-                    run.summary(),
-                    run.log.display()
-                );
-                self.link.show(Activity::Notice { text }).await;
-            }
+            Some(run) if has_work => self.tell_of_failed_set_up(&run).await,
             Some(run) => {
                 let problem = format!("the lane of {id} cannot be set up: {}", run.summary());
                 return Err(Error::refused(
@@ -186,6 +179,12 @@ impl Yard {
             None => self.git(move |bench| bench.refuse_set_up_edits(&start)).await?,
         }
         Ok(())
+    }
+
+    pub(super) async fn tell_of_failed_set_up(&self, run: &Evidence) {
+        let (summary, log) = (run.summary(), run.log.display());
+        let text = format!("the set-up of its lane failed: {summary}; see {log}");
+        self.link.show(Activity::Notice { text }).await;
     }
 }
 

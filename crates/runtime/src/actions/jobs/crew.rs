@@ -100,14 +100,12 @@ impl Briefing {
     pub(in crate::actions) async fn give(self) -> Result<Brief, Error> {
         let yard = self.yard.clone();
         // A scout comes before its lane is prepared.
-        let was_lost = !matches!(self.role, Crew::Scout) && yard.has_lost_its_lane();
-        let brief = yard.git(move |bench| self.give_at(bench)).await?;
-        if was_lost {
-            yard.set_up_remade().await?;
-        } else {
-            yard.set_up_if_bare().await?;
+        if !matches!(self.role, Crew::Scout) {
+            yard.note_if_lost().await?;
         }
-        Ok(brief)
+        let brief = yard.git(move |bench| self.give_at(bench)).await?;
+        yard.set_up_if_remade().await?;
+        yard.set_up_if_bare().await.map(|()| brief)
     }
 
     fn give_at(mut self, bench: &Bench) -> Result<Brief, Error> {

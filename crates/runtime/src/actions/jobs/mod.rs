@@ -7,6 +7,7 @@ mod crew;
 mod gate;
 mod held;
 mod land;
+mod lost_lane;
 mod open;
 mod outpost;
 mod parcels;
@@ -93,12 +94,11 @@ pub(super) fn start(
             let (base, files) = commits(subject.task()?)?;
             let (yard, trials) = (yard()?, trials()?);
             Box::pin(async move {
-                if yard.has_lost_its_lane() {
+                if yard.note_if_lost().await? {
                     yard.check_out(&base, &files).await?;
-                    yard.set_up_remade().await?;
-                } else {
-                    yard.set_up_if_bare().await?;
                 }
+                yard.set_up_if_remade().await?;
+                yard.set_up_if_bare().await?;
                 trials.run(yard, base, files)?.await
             })
         }
@@ -149,18 +149,6 @@ impl Yard {
     /// A job that is all git's work.
     fn only_git(self, work: impl FnOnce(&Bench) -> Result<JobEnd, Error> + Send + 'static) -> Work {
         Box::pin(async move { self.git(work).await })
-    }
-
-    /// For `work` that makes the lane again if it is lost.
-    fn setting_up_after(self, work: Work) -> Work {
-        Box::pin(async move {
-            let was_lost = self.has_lost_its_lane();
-            let end = work.await?;
-            if was_lost {
-                self.set_up_remade().await?;
-            }
-            Ok(end)
-        })
     }
 
     async fn check_out(&self, head: &Oid, files: &Oid) -> Result<(), Error> {

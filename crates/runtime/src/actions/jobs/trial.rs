@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lanework_engine::tasks::Evidence;
-use lanework_types::{Activity, Exit, text};
+use lanework_types::{Exit, text};
 
 use super::Yard;
 use crate::Error;
@@ -87,21 +87,6 @@ impl Yard {
     /// If it fails, so does whatever needed it.
     pub(super) async fn set_up_if_bare(&self) -> Result<(), Error> {
         if self.is_bare { self.set_up().await.map(drop) } else { Ok(()) }
-    }
-
-    /// Whether the lane has been deleted since it was prepared, by hand or by `gc`.
-    pub(super) fn has_lost_its_lane(&self) -> bool {
-        self.tools.outpost.is_none() && !self.lane.exists()
-    }
-
-    /// A lost lane that has been checked out again still lacks what the set-up command made.
-    pub(super) async fn set_up_remade(&self) -> Result<(), Error> {
-        let text = format!(
-            "its lane {} was gone, and is made again from the work that was last saved",
-            self.lane.display()
-        );
-        self.link.show(Activity::Notice { text }).await;
-        self.set_up().await.map(drop)
     }
 
     /// In LOOP.md's order, so that no two holders wait for each other.
