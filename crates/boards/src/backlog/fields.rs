@@ -177,7 +177,7 @@ impl Field<'_> {
             text if is_plain(text) => return Some(Value::Scalar(text.to_owned())),
             _ => {}
         }
-        let document = format!("key: {}\n", with_plain_gaps(self.source).replace('\n', "\n "));
+        let document = format!("key: {}\n", indented(&with_plain_gaps(self.source)));
         let (mut scalars, mut maps, mut lists) = (Vec::new(), 0, 0);
         for event in Parser::new_from_str(&document) {
             match event.ok()?.0 {
@@ -210,8 +210,9 @@ impl Field<'_> {
             Some('\'') => single_quoted(value),
             _ => scalar(value),
         };
-        let gap = if start == 0 { " " } else { "" };
-        Splice { range: self.start + start..self.start + end, text: format!("{gap}{written}") }
+        let gap = |is_needed| if is_needed { " " } else { "" };
+        let text = [gap(start == 0), &written, gap(self.source[end..].starts_with('#'))].concat();
+        Splice { range: self.start + start..self.start + end, text }
     }
 
     fn value_range(&self) -> Range<usize> {
@@ -281,6 +282,11 @@ fn with_plain_gaps(source: &str) -> String {
         rest = after;
     }
     plain
+}
+
+/// YAML also breaks a line at a lone CR, and what follows would be a key that nothing else here sees.
+fn indented(source: &str) -> String {
+    source.replace("\r\n", "\n").replace(['\r', '\n'], "\n ")
 }
 
 fn without_comment(line: &str) -> &str {

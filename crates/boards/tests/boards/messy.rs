@@ -134,8 +134,12 @@ fn mangled_tasks_are_finished_or_refused(p: &Project) {
         let before = board.load().unwrap();
         assert!(before.tasks.len() + before.problems.len() > 0, "{content:?}");
         let Some(task) = before.tasks.first() else { return false };
-        let edited = board.finished(&path, content.as_bytes(), &summary, NOW).unwrap();
-        let again = board.finished(&path, &edited, &summary, "2031-01-01 00:00").unwrap();
+        let finish = |bytes: &[u8], now| {
+            let edited = board.finished(&path, bytes, &summary, now);
+            edited.unwrap_or_else(|error| panic!("{error}: {content:?}"))
+        };
+        let edited = finish(content.as_bytes(), NOW);
+        let again = finish(&edited, "2031-01-01 00:00");
         assert!(again == edited, "{content:?} with {summary:?}");
         p.write("backlog/tasks/task-1.md", edited);
         let after = board.load().unwrap().tasks.pop().unwrap_or_else(|| panic!("{content:?}"));

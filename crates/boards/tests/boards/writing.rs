@@ -11,6 +11,7 @@ use crate::project::{CONFIG, NOW, Project, assert_say};
 trials! {
     missing_keys_and_sections_are_added_in_their_place,
     damaged_markers_do_not_stop_the_status,
+    a_comment_against_the_colon_stays_a_comment,
     a_status_that_cannot_be_set_is_an_error,
     finishing_keeps_the_mode_and_follows_a_link,
     finishing_finds_a_moved_task_again,
@@ -61,15 +62,28 @@ fn damaged_markers_do_not_stop_the_status(p: &Project) {
     );
 }
 
+fn a_comment_against_the_colon_stays_a_comment(p: &Project) {
+    assert_eq!(
+        finished(p, "---\nstatus:# why\n---\n", ""),
+        format!("---\nstatus: Done # why\nupdated_date: '{NOW}'\n---\n")
+    );
+}
+
 fn a_status_that_cannot_be_set_is_an_error(p: &Project) {
     let error =
         |content: &[u8]| p.board().finished(Path::new("t.md"), content, "x", NOW).unwrap_err();
     assert_say(
-        &[error(b"Text"), error(b"---\nstatus: A\nstatus: B\n---\n"), error(b"---\n\xff")],
+        &[
+            error(b"Text"),
+            error(b"---\nstatus: A\nstatus: B\n---\n"),
+            error(b"---\n\xff"),
+            error(b"---\nstatus:\rdate: 1 # why\n---\n"),
+        ],
         &[
             "t.md:1: there is no front matter",
             "t.md:3: `status` has another value",
             "t.md:2: this is not UTF-8",
+            "t.md:2: `status` cannot be read as one value",
         ],
     );
 }
