@@ -44,6 +44,7 @@ impl From<Exit> for ExitCode {
 
 fn main() -> ExitCode {
     lanework_runtime::run_as_keeper_if_asked();
+    lanework_runtime::keep_one_heap_a_core();
     #[cfg(feature = "cluster")]
     lanework_runtime::fleet::provide(lanework_cluster::connect);
     let invocation = match args::parse(std::env::args_os().collect()) {

@@ -15,7 +15,7 @@ use crate::path;
 pub(crate) type Time = (i64, i64);
 
 /// What any edit to a file changes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Stamp {
     pub changed: Time,
     pub modified: Time,

@@ -63,14 +63,7 @@ impl Index {
     /// An absent file is an empty index. A split or sparse one is made whole.
     pub(crate) fn read(file: &Path, objects: &Objects) -> Result<Index> {
         let damaged = |problem: String| Error::Damaged { path: file.to_owned(), problem };
-        let Some(stamp) = disk::stamp(file)? else { return Ok(Index::default()) };
-        if stamp.kind().is_none()
-            || stamp.size < (HEADER_BYTES + objects.hash.len_in_bytes()) as u64
-        {
-            return Err(damaged("it is cut short".into()));
-        }
-        let state = gix::index::File::at(file, objects.hash, false, decode::Options::default())
-            .map_err(|cause| damaged(cause.to_string()))?;
+        let state = decoded(file, objects, Checksum::Verify)?;
         let (mut entries, mut unmerged) = (Vec::new(), Vec::new());
         for entry in state.entries() {
             let (path, mode) = (entry.path(&state), entry.mode.to_tree_entry_mode());
@@ -88,6 +81,13 @@ impl Index {
             }
         }
         Ok(Index { entries: entries.into_iter().collect(), unmerged })
+    }
+
+    /// Only their paths, which are taken on trust.
+    pub(crate) fn submodules(file: &Path, objects: &Objects) -> Result<Vec<GitPath>> {
+        let state = decoded(file, objects, Checksum::Skip)?;
+        let found = state.entries().iter().filter(|entry| entry.mode.is_submodule());
+        Ok(found.map(|entry| entry.path(&state).to_vec()).collect())
     }
 
     pub(crate) fn of(entries: impl IntoIterator<Item = (GitPath, Entry)>) -> Index {
@@ -127,4 +127,21 @@ impl Index {
         };
         write().at("write", file)
     }
+}
+
+#[derive(PartialEq)]
+enum Checksum {
+    Verify,
+    Skip,
+}
+
+fn decoded(file: &Path, objects: &Objects, checksum: Checksum) -> Result<State> {
+    let damaged = |problem: String| Error::Damaged { path: file.to_owned(), problem };
+    let Some(stamp) = disk::stamp(file)? else { return Ok(State::new(objects.hash)) };
+    if stamp.kind().is_none() || stamp.size < (HEADER_BYTES + objects.hash.len_in_bytes()) as u64 {
+        return Err(damaged("it is cut short".into()));
+    }
+    let is_skipped = checksum == Checksum::Skip;
+    let index = gix::index::File::at(file, objects.hash, is_skipped, decode::Options::default());
+    Ok(index.map_err(|cause| damaged(cause.to_string()))?.into_parts().0)
 }

@@ -121,7 +121,19 @@ impl Repo {
             revision: revision.to_owned(),
             path: self.top().to_owned(),
         };
-        self.tip_at(self.find_commit(&self.git_dir, revision)?.ok_or_else(unknown)?)
+        match self.resolve_plain(revision) {
+            Some(tip) => Ok(tip),
+            None => self.tip_at(self.find_commit(&self.git_dir, revision)?.ok_or_else(unknown)?),
+        }
+    }
+
+    /// A commit's whole id, or HEAD on a branch, needs no `git`. Any doubt is left to it.
+    fn resolve_plain(&self, revision: &str) -> Option<Tip> {
+        let id = match revision {
+            "HEAD" => self.read_ref(&self.head_ref(&self.git_dir).ok()??).ok()??,
+            _ => oid::parse(revision.as_bytes()).ok()?,
+        };
+        self.objects.has(id).ok()?.then(|| self.tip_at(id).ok())?
     }
 
     pub(crate) fn find_commit(&self, git_dir: &Path, revision: &str) -> Result<Option<ObjectId>> {

@@ -13,7 +13,8 @@ use crate::objects::Objects;
 use crate::path::{self, GitPath};
 use crate::repo::lock;
 
-const MAX_CACHED_ENTRIES: usize = 400_000;
+/// Beyond room for two of the largest tree that has been checked out.
+const SPARE_CACHED_ENTRIES: usize = 30_000;
 
 /// What a tree holds under one name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,6 +61,7 @@ pub(crate) struct Change {
 pub(crate) struct TreeCache {
     trees: HashMap<ObjectId, Arc<Tree>>,
     entries: usize,
+    largest: usize,
 }
 
 impl Objects {
@@ -80,10 +82,15 @@ impl Objects {
         Ok(self.remember(id, entries.collect::<Result<_>>()?))
     }
 
+    pub(crate) fn expect_trees_of(&self, files: usize) {
+        let mut cache = lock(&self.trees);
+        cache.largest = cache.largest.max(files);
+    }
+
     fn remember(&self, id: ObjectId, tree: Tree) -> Arc<Tree> {
         let (tree, mut cache) = (Arc::new(tree), lock(&self.trees));
-        if cache.entries > MAX_CACHED_ENTRIES {
-            *cache = TreeCache::default();
+        if cache.entries > 2 * cache.largest + SPARE_CACHED_ENTRIES {
+            *cache = TreeCache { largest: cache.largest, ..TreeCache::default() };
         }
         cache.entries += tree.len();
         cache.trees.insert(id, tree.clone());

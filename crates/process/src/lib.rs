@@ -38,5 +38,6 @@ pub use command::{Command, find_program};
 pub use error::Error;
 pub use keeper::run_as_keeper_if_asked;
 pub use lines::LineEnd;
+pub use os::keep_one_heap_a_core;
 pub use sandbox::{Access, Reach, Sandbox};
 pub use supervisor::Supervisor;

@@ -145,17 +145,19 @@ fn fill(
     let untracked =
         untracked.into_iter().map(|file| file.path).filter(|path| !copies.contains(path));
     let mut doomed: Vec<_> = untracked.chain(survey.foreign).chain(survey.litter).collect();
-    let mut missing = survey.missing;
+    let (mut missing, mut entries) = (survey.missing, survey.unchanged);
     for (file, item, is_faithful) in
         memory.identify(lane, tracked, Source::Tree(tree), Blobs::OnlyName)?
     {
         if let Some(tracked) = file.tracked.filter(|tracked| *tracked != item || !is_faithful) {
             doomed.push(file.path.clone());
             missing.push((file.path, tracked));
+        } else {
+            entries.push((file.path, Entry::new(item, Some(file.stamp))));
         }
     }
     for path in doomed.iter().chain(missing.iter().map(|(path, _)| path)) {
-        memory.seen.remove(path);
+        memory.forget(path);
     }
     doomed.iter().try_for_each(|path| disk::remove(&place(path)))?;
     for folder in &survey.new_folders {
@@ -163,7 +165,8 @@ fn fill(
         let _ = fs::remove_dir(place(folder));
     }
 
-    missing.retain(|(path, _)| is_wanted(path));
+    let unwanted = missing.extract_if(.., |(path, _)| !is_wanted(path));
+    entries.extend(unwanted.map(|(path, item)| (path, Entry::skipped(item))));
     make_room(lane.root, &missing)?;
     let is_index_stale =
         !missing.is_empty() || !doomed.is_empty() || !matches!(survey.staged, Staged::Same);
@@ -176,28 +179,26 @@ fn fill(
             let stamp = disk::Stamp::of(
                 &fs::symlink_metadata(place(&path)).at("check out", &place(&path))?,
             );
-            memory.note(path, item, stamp, now);
+            memory.note(&path, item, &stamp, now);
+            entries.push((path, Entry::new(item, Some(stamp))));
         }
     }
+    lane.repo.objects.expect_trees_of(entries.len());
+    survey.submodules.extend(submodules.into_iter().map(|(path, item)| (path, item.id)));
     let index = lane.root.join(".git/index");
     if is_index_stale
         || memory.index.is_none()
         || disk::stamp(&index)?.map(|stamp| (stamp, tree)) != memory.index
     {
-        let entries = lane.repo.objects.leaves(tree)?.into_iter().map(|(path, item)| {
-            let stamp = memory.seen.get(&path).map(|seen| seen.stamp);
-            let entry = if stamp.is_some() || is_wanted(&path) {
-                Entry::new(item, stamp)
-            } else {
-                Entry::skipped(item)
-            };
-            (path, entry)
-        });
+        entries.extend(survey.submodules.iter().map(|(path, id)| {
+            let item = Item { kind: EntryKind::Commit, id: *id };
+            let entry = if is_wanted(path) { Entry::new(item, None) } else { Entry::skipped(item) };
+            (path.clone(), entry)
+        }));
         disk::remove(&index)?;
         Index::of(entries).write(&index, &lane.repo.objects)?;
         memory.index = disk::stamp(&index)?.map(|stamp| (stamp, tree));
     }
-    survey.submodules.extend(submodules.into_iter().map(|(path, item)| (path, item.id)));
     Ok(survey.submodules)
 }
 

@@ -147,13 +147,11 @@ impl Repo {
         for file in disk::leaves(&git_dir, b"")?.iter().filter(|file| file.ends_with(b".lock")) {
             disk::remove(&path::under(&git_dir, file))?;
         }
-        let index = Index::read(&git_dir.join("index"), &self.objects).unwrap_or_default();
-        for (path, entry) in &index.entries {
-            if entry.item.is_submodule()
-                && path::validate(path).is_ok()
-                && let Some(submodule) = self.submodule(path)?
+        for path in Index::submodules(&git_dir.join("index"), &self.objects).unwrap_or_default() {
+            if path::validate(&path).is_ok()
+                && let Some(submodule) = self.submodule(&path)?
             {
-                submodule.mend(&path::under(lane, path))?;
+                submodule.mend(&path::under(lane, &path))?;
             }
         }
         Ok(true)

@@ -9,6 +9,7 @@ mod scrub;
 mod survey;
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -22,7 +23,7 @@ use crate::attributes::Source;
 use crate::convert::{Blobs, Files, Found};
 use crate::disk::{self, Stamp, Time};
 use crate::error::{At, Result};
-use crate::path::{self, GitPath};
+use crate::path;
 use crate::repo::{Repo, lock};
 use crate::tree::Item;
 
@@ -30,7 +31,10 @@ use crate::tree::Item;
 /// after a restart, each file is read once more.
 #[derive(Default)]
 pub(crate) struct Memory {
-    seen: HashMap<GitPath, Seen>,
+    /// By the hash of the path. Every lane has an entry for every file, so they are kept small.
+    seen: HashMap<u64, Seen>,
+    /// Its keys are secret, so no file can be made to pass for another.
+    hasher: RandomState,
     /// The index that was last written, and the tree that it lists.
     index: Option<(Stamp, ObjectId)>,
     kit: Kit,
@@ -39,20 +43,27 @@ pub(crate) struct Memory {
 /// A file that held `item`, which is in the object store.
 struct Seen {
     item: Item,
-    stamp: Stamp,
-    /// Whether the clock had moved past the stamp by then. If not, an edit might have left it as it is.
-    is_settled: bool,
+    /// The hash of its path and its stamp.
+    mark: u64,
 }
 
 impl Memory {
     fn known(&self, path: &[u8], stamp: &Stamp) -> Option<Item> {
-        let seen = self.seen.get(path).filter(|seen| seen.is_settled && seen.stamp == *stamp);
-        seen.map(|seen| seen.item)
+        let key = self.hasher.hash_one(path);
+        let seen = self.seen.get(&key)?;
+        (seen.mark == self.hasher.hash_one((key, stamp))).then_some(seen.item)
     }
 
-    fn note(&mut self, path: GitPath, item: Item, stamp: Stamp, now: Option<Time>) {
-        let is_settled = now.is_some_and(|now| stamp.changed < now);
-        self.seen.insert(path, Seen { item, stamp, is_settled });
+    /// Until the clock has moved past a stamp, an edit might leave it as it is.
+    fn note(&mut self, path: &[u8], item: Item, stamp: &Stamp, now: Option<Time>) {
+        if now.is_some_and(|now| stamp.changed < now) {
+            let key = self.hasher.hash_one(path);
+            self.seen.insert(key, Seen { item, mark: self.hasher.hash_one((key, stamp)) });
+        }
+    }
+
+    fn forget(&mut self, path: &[u8]) {
+        self.seen.remove(&self.hasher.hash_one(path));
     }
 
     /// Each file, what it holds, and whether a checkout of that would look the same.
@@ -78,7 +89,7 @@ impl Memory {
         let identified = lane.identify(&unknown, source, blobs)?;
         for (file, it) in unknown.into_iter().zip(identified) {
             if it.is_faithful && (blobs == Blobs::Store || file.tracked == Some(it.item)) {
-                self.note(file.path.clone(), it.item, file.stamp, now);
+                self.note(&file.path, it.item, &file.stamp, now);
             }
             all.push((file, it.item, it.is_faithful));
         }

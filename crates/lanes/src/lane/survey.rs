@@ -10,7 +10,7 @@ use super::Memory;
 use crate::convert::Found;
 use crate::disk::{self, Stamp};
 use crate::error::Result;
-use crate::index::Index;
+use crate::index::{Entry, Index};
 use crate::objects::Objects;
 use crate::path::{self, GitPath};
 use crate::patterns::Patterns;
@@ -29,8 +29,10 @@ pub(super) enum Rules {
 }
 
 /// What the lane's index lists. Those paths count even if they are ignored.
+#[derive(Default)]
 pub(super) enum Staged {
     /// No more and no less than the surveyed tree.
+    #[default]
     Same,
     Tree(ObjectId),
     Index(Index),
@@ -55,10 +57,13 @@ impl Staged {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Survey {
     /// Files and links that are new, or not known to be as the tree has them.
     pub found: Vec<Found>,
     pub missing: Vec<(GitPath, Item)>,
+    /// The rest of the tree's files, listed only for a check-out.
+    pub unchanged: Vec<(GitPath, Entry)>,
     /// The tree's submodules that have a folder.
     pub submodules: Vec<(GitPath, ObjectId)>,
     /// Work that no commit can hold: nested repositories, and names that git refuses.
@@ -103,8 +108,7 @@ impl Repo {
             ignore_files
                 .extend(disk::read(&file)?.map(|text| Patterns::new(b"", &text, self.case())));
         }
-        let (found, missing, submodules, foreign, litter, new_folders) = Default::default();
-        let survey = Survey { found, missing, submodules, foreign, litter, new_folders, staged };
+        let survey = Survey { staged, ..Survey::default() };
         let mut walk = Walk { repo: self, lane, memory, rules, ignore_files, survey };
         walk.folder(b"", Some(tree), false)?;
         Ok(walk.survey)
@@ -164,7 +168,12 @@ impl Walk<'_> {
             Some(item) if is_folder && item.kind == EntryKind::Tree => {
                 return self.folder(&path, Some(item.id), in_ignored || self.ignores(&path, true));
             }
-            Some(item) if self.memory.known(&path, &stamp) == Some(item) => return Ok(()),
+            Some(item) if self.memory.known(&path, &stamp) == Some(item) => {
+                if self.rules == Rules::InTree {
+                    self.survey.unchanged.push((path, Entry::new(item, Some(stamp))));
+                }
+                return Ok(());
+            }
             Some(item)
                 if (item.is_file() || item.kind == EntryKind::Link)
                     && !is_folder

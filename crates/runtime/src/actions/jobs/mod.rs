@@ -140,6 +140,10 @@ impl Yard {
         work: impl FnOnce(&Bench) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let (yard, programs) = (self.clone(), Supervised::new(&self.tools, &self.link));
+        // Every lane waits for the landing queue, so that waits for none of them.
+        if self.task.is_some() {
+            programs.wait_for_a_turn().await;
+        }
         blocking(move || {
             work(&Bench { yard: &yard, project: &*yard.tools.project()?, programs: &programs })
         })
