@@ -11,11 +11,14 @@ mod watch;
 use std::process::ExitCode;
 
 use lanework_engine::Halt;
-use lanework_runtime::{Error, Surroundings};
+use lanework_runtime::{Error, Heap, Surroundings};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::{Command, Invocation};
 use crate::commands::run::GoAhead;
+
+#[global_allocator]
+static HEAP: Heap = Heap;
 
 /// What the exit code tells a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +47,7 @@ impl From<Exit> for ExitCode {
 
 fn main() -> ExitCode {
     lanework_runtime::run_as_keeper_if_asked();
-    lanework_runtime::keep_one_heap_a_core();
+    Heap::keep_one_arena_a_core();
     #[cfg(feature = "cluster")]
     lanework_runtime::fleet::provide(lanework_cluster::connect);
     let invocation = match args::parse(std::env::args_os().collect()) {

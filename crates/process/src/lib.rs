@@ -21,6 +21,7 @@
 mod child;
 mod command;
 mod error;
+mod heap;
 mod keeper;
 mod lease;
 mod lines;
@@ -36,8 +37,8 @@ mod wire;
 pub use child::{Child, Event, Lingering, Stop};
 pub use command::{Command, find_program};
 pub use error::Error;
+pub use heap::Heap;
 pub use keeper::run_as_keeper_if_asked;
 pub use lines::LineEnd;
-pub use os::keep_one_heap_a_core;
 pub use sandbox::{Access, Reach, Sandbox};
 pub use supervisor::Supervisor;

@@ -71,14 +71,3 @@ pub(crate) fn become_keeper() -> io::Result<()> {
 
 /// Whether orphans become the keeper's children, and so can be found wherever they have gone.
 pub(crate) const ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
-
-/// For the start of `main`. By default glibc has eight heaps for each core, and each keeps the most
-/// that its threads ever held.
-pub fn keep_one_heap_a_core() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        // SAFETY: it only sets a limit inside the allocator.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, cores as libc::c_int) };
-    }
-}

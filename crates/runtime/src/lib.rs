@@ -51,7 +51,7 @@ pub use history::{
 pub use home::Home;
 pub use journal::{Entry, Reader, Record};
 pub use lanework_git::{File, FileChange, FileKind};
-pub use lanework_process::{keep_one_heap_a_core, run_as_keeper_if_asked};
+pub use lanework_process::{Heap, run_as_keeper_if_asked};
 pub use launch::{Flags, FromBundle, Launch, Origin, Sandbox};
 pub use open::{Briefing, Opened, Ownership, Request, resume, resume_with, start};
 pub use preflight::{Checked, check, default_agent, probe, probe_supervision};

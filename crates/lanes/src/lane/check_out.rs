@@ -156,9 +156,6 @@ fn fill(
             entries.push((file.path, Entry::new(item, Some(file.stamp))));
         }
     }
-    for path in doomed.iter().chain(missing.iter().map(|(path, _)| path)) {
-        memory.forget(path);
-    }
     doomed.iter().try_for_each(|path| disk::remove(&place(path)))?;
     for folder in &survey.new_folders {
         // One that holds ignored files stays.

@@ -62,10 +62,6 @@ impl Memory {
         }
     }
 
-    fn forget(&mut self, path: &[u8]) {
-        self.seen.remove(&self.hasher.hash_one(path));
-    }
-
     /// Each file, what it holds, and whether a checkout of that would look the same.
     fn identify(
         &mut self,

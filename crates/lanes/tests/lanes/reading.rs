@@ -16,6 +16,11 @@ fn opening(w: &World) {
         .map(|path| repo.read(&head.commit, path).unwrap());
     assert_eq!(read, [Some(b"b\n".to_vec()), None, None, None, None]);
     assert!(matches!(repo.resolve("absent"), Err(Error::UnknownRevision { .. })));
+    w.sh("git tag -am note tagged");
+    for name in ["HEAD", "tagged"] {
+        assert_eq!(repo.resolve(&w.id(name).to_string()).unwrap().commit, head.commit);
+    }
+    assert!(repo.resolve(&w.id("HEAD:").to_string()).is_err());
     assert!("abc".parse::<Oid>().is_err());
 }
 
