@@ -35,11 +35,8 @@ pub fn measure() {
 }
 
 pub fn measure_many_lanes() {
-    [10, 30].into_iter().for_each(many_lanes);
-}
-
-fn many_lanes(pause: u32) {
-    let (w, tasks, lanes) = (world(), 1_000, 64);
+    let (tasks, lanes, pause) = (1_000, 64, 10);
+    let w = world();
     w.board(tasks);
     w.commit_all();
     let (wall, peak) = seconds_and_peak(work(&w, lanes).env("PAUSE", pause.to_string()));
