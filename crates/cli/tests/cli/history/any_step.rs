@@ -1,5 +1,5 @@
 //! Going back to any step of a random workflow, and resuming, gives the files of a straight run.
-//! `LANEWORK_SEEDS=N` tries more workflows.
+//! `LANEWORK_SEEDS=N` tries more workflows, and every step of each.
 
 use std::collections::BTreeMap;
 
@@ -87,11 +87,15 @@ fn files(w: &World) -> (BTreeMap<String, String>, String) {
     (files, find.cwd(status.workspace.path(".")).exits(0).stdout)
 }
 
-fn check_every_step(w: &World, seed: u64) {
+fn check_steps(w: &World, seed: u64) {
     let straight = files(w);
     let mut ids: Vec<String> = w.status().steps.into_iter().map(|step| step.id).collect();
     let (outline, mut rng) = (w.status().outline(), Rng::with_seed(seed));
     rng.shuffle(&mut ids);
+    if std::env::var_os("LANEWORK_SEEDS").is_none() {
+        // Each one runs the rest of the workflow again, so the cost is the square of its size.
+        ids.truncate(12);
+    }
     let mut differed = false;
     for id in ids {
         let side = if rng.bool() { "--to" } else { "--before" };
@@ -109,7 +113,7 @@ fn check_native(workspace: &str, seed: u64) {
     let w = super::flow(&json!({"workspace": workspace, "steps": steps}).to_string(), WORK);
     w.commit_all();
     w.start("--sandbox off").exits(0);
-    check_every_step(&w, seed);
+    check_steps(&w, seed);
 }
 
 #[test]
@@ -133,6 +137,6 @@ fn in_a_hank() {
         w.hank([author.codon(), inner, author.codon()]);
         w.stub(WORK);
         w.run("--sandbox off").exits(0);
-        check_every_step(&w, seed);
+        check_steps(&w, seed);
     }
 }
