@@ -54,6 +54,16 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// What is below `root` under `relative` in another letter case, if nothing has that very name.
+pub fn in_other_case(root: &Path, relative: &str) -> Option<PathBuf> {
+    if root.join(relative).exists() {
+        return None;
+    }
+    relative.split('/').try_fold(root.to_owned(), |folder, part| {
+        list(&folder).ok()?.into_iter().find(|path| name(path).eq_ignore_ascii_case(part))
+    })
+}
+
 pub fn name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

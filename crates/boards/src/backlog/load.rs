@@ -30,6 +30,8 @@ impl Board {
         listing.tasks[live..].iter_mut().for_each(|task| task.is_done = true);
 
         let Listing { tasks, problems } = &mut listing;
+        let misnamed = |name| super::misnamed(&self.folder, name);
+        problems.extend(["tasks", "completed"].into_iter().filter_map(misnamed));
         let milestones = self.milestone_titles();
         for task in tasks.iter_mut() {
             let title = task.milestone.as_ref().and_then(|id| milestones.get(&id.to_lowercase()));

@@ -21,10 +21,12 @@ pub use lock::EditLock;
 pub use select::{Selection, Taken, Wanted};
 pub use task::Task;
 
-use crate::error::Result;
+use crate::error::{Problem, Result};
 use crate::files;
 
 const FOLDERS: [&str; 2] = ["backlog", ".backlog"];
+const CONFIG_FILES: [&str; 2] = ["config.yml", "config.yaml"];
+const ROOT_FILE: &str = "backlog.config.yml";
 
 /// Where a board is, and its configuration as it was when the board was found.
 #[derive(Clone, Debug)]
@@ -47,6 +49,13 @@ impl Board {
         Ok(None)
     }
 
+    /// The configuration that would make `project` a board, but for the case of its name.
+    pub fn misnamed_in(project: &Path) -> Option<Problem> {
+        let inner = FOLDERS.map(|folder| CONFIG_FILES.map(|file| format!("{folder}/{file}")));
+        let names = inner.iter().flatten().map(String::as_str);
+        names.chain([ROOT_FILE]).find_map(|name| misnamed(project, name))
+    }
+
     pub fn folder(&self) -> &Path {
         &self.folder
     }
@@ -66,9 +75,14 @@ impl Board {
     }
 }
 
+fn misnamed(root: &Path, name: &str) -> Option<Problem> {
+    let text = format!("this is read only under the name {name}; rename it");
+    Some(Problem { path: files::in_other_case(root, name)?, task: None, text })
+}
+
 fn board_in(project: &Path) -> Result<Option<(PathBuf, PathBuf, Config)>> {
     let folders = FOLDERS.map(|name| project.join(name));
-    let root_file = project.join("backlog.config.yml");
+    let root_file = project.join(ROOT_FILE);
     if root_file.is_file() {
         let config = Config::read(&root_file)?;
         if !config.project_name.is_empty() {
@@ -79,7 +93,7 @@ fn board_in(project: &Path) -> Result<Option<(PathBuf, PathBuf, Config)>> {
         }
     }
     for folder in folders {
-        let files = ["config.yml", "config.yaml"].map(|name| folder.join(name));
+        let files = CONFIG_FILES.map(|name| folder.join(name));
         if let Some(file) = files.into_iter().find(|file| file.is_file()) {
             let config = Config::read(&file)?;
             return Ok(Some((folder, file, config)));

@@ -30,6 +30,10 @@ pub(super) const GRAMMAR: Grammar = Grammar {
         "live",
     ],
     continues: true,
+    elsewhere: &[(
+        &["tier", "setup", "copy-files", "gate-files", "review-command", "baseline-red", "tracker"],
+        "move it to LOOP.md",
+    )],
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

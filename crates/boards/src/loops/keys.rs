@@ -11,10 +11,23 @@ use crate::error::Fault;
 /// The keys whose values a shell runs.
 const COMMANDS: [&str; 4] = ["gate", "setup", "review-command", "ci-status"];
 
+const FLAGS: (&[&str], &str) =
+    (&["max-cost", "max-time", "max-agents", "into"], "give it as a flag");
+
 pub struct Grammar {
     pub known: &'static [&'static str],
     /// Whether an indented line continues the value above it.
     pub continues: bool,
+    /// Keys that belong in the other file, and what to do with them.
+    pub elsewhere: &'static [(&'static [&'static str], &'static str)],
+}
+
+impl Grammar {
+    /// The fix for a setting that this file does not hold.
+    fn stray(&self, name: &str) -> Option<&'static str> {
+        let mut places = self.elsewhere.iter().chain([&FLAGS]);
+        places.find(|(names, _)| names.contains(&name)).map(|(_, fix)| *fix)
+    }
 }
 
 #[derive(Debug)]
@@ -52,14 +65,14 @@ impl Key {
 pub struct Keys {
     /// Every line that gives a known key.
     pub all: Vec<Key>,
-    /// Lines that seem meant as a key that is otherwise missing, and repeated keys.
+    /// Lines that seem meant as a key that is otherwise missing, repeated keys, and those of another file.
     pub slips: Vec<Fault>,
 }
 
 impl Keys {
     pub fn new(lines: &[Line], grammar: &Grammar) -> Keys {
         let mut all: Vec<Key> = Vec::new();
-        let mut misses = Vec::new();
+        let (mut misses, mut strays) = (Vec::new(), Vec::new());
         let (mut below_heading, mut in_value, mut in_known) = (false, false, false);
         for line in lines.iter().filter(|line| !line.text.trim().is_empty()) {
             below_heading |= line.heading().is_some_and(|(level, _)| level == 2);
@@ -101,9 +114,14 @@ impl Keys {
                     in_known = true;
                     continue;
                 }
-                None => match nearest(&tidy, grammar.known) {
-                    Some(name) if !below_heading && !continues => (name, "check its spelling"),
-                    _ => continue,
+                None if below_heading || continues => continue,
+                None => match (grammar.stray(&tidy), nearest(&tidy, grammar.known)) {
+                    (None, Some(name)) => (name, "check its spelling"),
+                    (fix, _) => {
+                        let text = fix.map(|fix| format!("`{tidy}` has no effect here; {fix}"));
+                        strays.extend(text.map(|text| Fault::new(line.number, text)));
+                        continue;
+                    }
                 },
             };
             misses.push((line.number, written.trim(), miss));
@@ -118,6 +136,7 @@ impl Keys {
                 keys.slips.push(Fault::new(line, text));
             }
         }
+        keys.slips.extend(strays);
         keys.slips.sort_by_key(|slip| slip.line);
         keys
     }

@@ -40,6 +40,7 @@ pub(super) const GRAMMAR: Grammar = Grammar {
         "receiver",
     ],
     continues: false,
+    elsewhere: &[(&["priorities", "exclude", "lanes", "budget"], "move it to a charter")],
 };
 
 /// Keys from later versions of the protocol.

@@ -101,8 +101,10 @@ pub fn deadline(value: &str) -> Parsed<i64> {
     let has_form =
         pattern!(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}(:[0-9]{2})?Z$").is_match(value);
     let time = value.parse::<Timestamp>().ok().filter(|_| has_form);
-    let wrong =
-        || format!("is `{value}`; it must be `none` or a UTC time such as 2030-01-31T06:00Z");
+    let aside = if value.contains('$') { ", since money is capped by --max-cost" } else { "" };
+    let wrong = || {
+        format!("is `{value}`; it must be `none` or a UTC time such as 2030-01-31T06:00Z{aside}")
+    };
     time.map(Timestamp::as_millisecond).ok_or_else(wrong)
 }
 

@@ -126,6 +126,15 @@ fn steps(lines: &[Line], notes: &mut Vec<String>) -> Result<Vec<Step>, Fault> {
                     "line {} is not a task, since a task's heading has the form `### ID: Title`",
                     line.number
                 ));
+            } else if !line.is_fenced && pattern!(r"^###\s+[A-Z]+-\S*[0-9]:").is_match(line.text) {
+                let is_a_requirement =
+                    pattern!(r"^###\s+(?:US|N?FR|OQ|AC|REQ)-").is_match(line.text);
+                notes.extend((!is_a_requirement).then(|| {
+                    format!(
+                        "line {} is not a task, since a task's id begins with FEAT-, DOC- or STEP-",
+                        line.number
+                    )
+                }));
             }
             continue;
         };

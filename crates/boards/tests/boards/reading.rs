@@ -4,6 +4,7 @@ use crate::project::{CONFIG, Project, assert_say, utf16};
 
 trials! {
     the_nearest_configuration_finds_the_board,
+    a_board_in_another_case_is_not_passed_over,
     the_configuration_is_read_as_people_write_it,
     every_spelling_of_an_id_has_one_key,
     lists_are_read_in_every_form,
@@ -53,6 +54,24 @@ fn the_nearest_configuration_finds_the_board(p: &Project) {
     p.write("src/backlog/config.yml", CONFIG);
     assert_eq!(found().unwrap().folder(), p.path("src/backlog"));
     assert!(found().unwrap().load().unwrap().tasks.is_empty());
+}
+
+fn a_board_in_another_case_is_not_passed_over(p: &Project) {
+    p.write("other/Backlog/Config.YML", CONFIG);
+    // A file system that ignores case finds the files.
+    if p.path("other/backlog").exists() {
+        return;
+    }
+    let problem = Board::misnamed_in(&p.path("other")).unwrap();
+    assert_say(
+        &[problem],
+        &["Backlog/Config.YML: this is read only under the name backlog/config.yml"],
+    );
+    p.write("good/backlog/config.yml", CONFIG);
+    p.write("good/backlog/Tasks/task-1.md", "---\nid: task-1\nstatus: To Do\n---\n");
+    assert_eq!(Board::misnamed_in(&p.path("good")), None);
+    let board = Board::find(&p.path("good"), None).unwrap().unwrap();
+    assert_say(&board.load().unwrap().problems, &["Tasks: this is read only under the name tasks"]);
 }
 
 fn the_configuration_is_read_as_people_write_it(p: &Project) {

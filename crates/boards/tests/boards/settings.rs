@@ -14,6 +14,7 @@ trials! {
     globs_cover_folders_and_any_depth,
     loops_are_numbered_by_the_names_in_codex,
     pasted_keys_are_read_or_noted,
+    a_setting_in_the_wrong_file_is_noted,
     a_loop_file_in_another_case_is_not_passed_over,
 }
 
@@ -191,6 +192,14 @@ fn loops_are_numbered_by_the_names_in_codex(p: &Project) {
     p.write("codex/closeout-2030-01-02-loop10.md", "");
     assert_eq!([1, 10].map(|n| codex::has_closeout(p.top(), n)), [false, true]);
     assert_eq!(codex::unused_charter(p.top()), Some(ninth));
+}
+
+fn a_setting_in_the_wrong_file_is_noted(p: &Project) {
+    let file = loop_file(p, "exclude: TASK-2\nmax_cost: 5\nNote: prose\n## Traps\nlanes: prose");
+    let notes = [":1: `exclude` has no effect here; move it to a charter", ":2: `max-cost` has no"];
+    assert_say(&file.unwrap().notes, &notes);
+    let charter = Charter::read(&p.write("c.md", "aim: Ship\n  setup: prose\nsetup: npm ci"));
+    assert_say(&charter.unwrap().notes, &[":3: `setup` has no effect here; move it to LOOP.md"]);
 }
 
 fn pasted_keys_are_read_or_noted(p: &Project) {

@@ -247,10 +247,12 @@ fn faults_name_their_line(project: &Project) {
 
 fn what_looks_amiss_is_noted(project: &Project) {
     let text = "# T\n| Source Issue | #12 |\n### FEAT-1: A\n#### FEAT-2: B\n## Open Questions\n\
-                - OQ-1: Tabs?\n- OQ-2: A BOM?\n  - Answer: no\n- OQ-3: Deferred: later";
+                - OQ-1: Tabs?\n- OQ-2: A BOM?\n  - Answer: no\n- OQ-3: Deferred: later\n\
+                ## More\n### TEST-csv-01: C\n### US-001: A story";
     let notes = [
         "FEAT-1 (line 3) has no acceptance criteria",
         "line 4 is not a task",
+        "line 11 is not a task, since a task's id begins with",
         "source issue on line 2",
         "line 6 has no answer: OQ-1: Tabs?",
     ];

@@ -37,6 +37,8 @@ pub struct Terms {
     /// The board is the GitHub issues that have this label.
     pub github_label: Option<String>,
     pub charter: Option<FrozenCharter>,
+    /// Of LOOP.md as it was read, if there was one.
+    pub loop_digest: Option<String>,
     pub closeout: PathBuf,
     pub loop_number: u32,
     pub notes: Vec<String>,

@@ -92,6 +92,10 @@ impl Opening<'_> {
                 "the workflow has changed: finished steps stand, and the rest use the new text",
             ),
             (change.data, "the data has changed since the run was last live"),
+            (
+                crate::tasks::loop_file_has_changed(&state),
+                "LOOP.md has changed, but this run keeps the one that it began with; override it with flags, or begin again with --start-new",
+            ),
         ];
         prepared.notes.extend(those_that_hold(notes));
 

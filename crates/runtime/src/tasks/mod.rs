@@ -27,7 +27,7 @@ pub(crate) use source::{Known, Source};
 pub(crate) use spec::SpecRequest;
 pub use status::{TaskState, TaskStatus};
 pub(crate) use team_files::{changes_team_files, write_team_files};
-pub(crate) use terms::{AIM, Asked, evaluate, keep_target};
+pub(crate) use terms::{AIM, Asked, evaluate, keep_target, loop_file_has_changed};
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -75,10 +75,11 @@ impl Project {
 
     pub(crate) fn board(&self) -> Result<&Board, Error> {
         self.board.as_ref().ok_or_else(|| {
-            Error::refused(
-                format!("{} has no Backlog.md board", self.repo.top().display()),
-                "make one with `backlog init`, or see one in `lanework init board`",
-            )
+            let fix = match Board::misnamed_in(self.repo.top()) {
+                Some(problem) => problem.to_string(),
+                None => "make one with `backlog init`, or see one in `lanework init board`".into(),
+            };
+            Error::refused(format!("{} has no Backlog.md board", self.repo.top().display()), fix)
         })
     }
 

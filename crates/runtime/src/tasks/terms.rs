@@ -21,6 +21,8 @@ const DEFAULT_ROUNDS: u32 = 3;
 /// Of one file that every agent is shown.
 const MAX_GUIDANCE_CHARS: usize = 100_000;
 pub(crate) const AIM: &str = "The charter's aim";
+/// How the branches that are made for pull requests begin.
+pub(super) const OWN_BRANCHES: &str = "lanework";
 const PROJECT_RULES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
 /// They steer CI, this runtime or the agents that review.
 const ALWAYS_GUARDED: [&str; 6] =
@@ -142,7 +144,7 @@ impl Asked {
                 ));
             }
             let stem = terms.closeout.file_stem().unwrap_or_default().to_string_lossy();
-            terms.target = stem.replacen("closeout", "lanework", 1);
+            terms.target = stem.replacen("closeout", OWN_BRANCHES, 1);
         }
         project.repo.preflight(&terms.target, terms.push || self.proposes, programs)?;
         Ok(terms)
@@ -155,6 +157,7 @@ impl Asked {
         terms.guarded_paths = ALWAYS_GUARDED.map(String::from).to_vec();
         if let Some(file) = LoopFile::read(&top.join("LOOP.md"))? {
             take_loop_file(&mut terms, file);
+            terms.loop_digest = loop_digest(top);
         }
         if self.has_spec && terms.gate.is_empty() {
             terms.gate = team::verification_command(top).unwrap_or_default();
@@ -212,6 +215,20 @@ pub(crate) fn keep_target(terms: &Terms, into: Option<&str>) -> Result<(), Error
         ));
     }
     Ok(())
+}
+
+/// Whether the run's tasks are bound to a LOOP.md that has been edited since.
+pub(crate) fn loop_file_has_changed(state: &State) -> bool {
+    let mut frozen = state.shifts().filter(|(_, shift)| !shift.begun.is_empty());
+    frozen.any(|(_, shift)| {
+        let Terms { loop_digest: then, repository, .. } = &*shift.terms;
+        then.is_some() && *then != loop_digest(repository)
+    })
+}
+
+fn loop_digest(top: &Path) -> Option<String> {
+    let text = read_text(&top.join("LOOP.md")).ok()??;
+    Some(blake3::hash(text.as_bytes()).to_string())
 }
 
 fn take_loop_file(terms: &mut Terms, file: LoopFile) {

@@ -86,6 +86,10 @@ fn a_command_can_review_and_its_lack_of_a_verdict_is_no_pass() {
     assert_eq!(w.roles("TASK-1"), ["worker", "worker", "reviewer"]);
     assert_has(&w.briefs("worker", "TASK-1")[1], &["Too hasty"]);
     assert_eq!(w.status().board(), ["TASK-1 landed", "TASK-2 parked"]);
+
+    w.work("").exits(3).never_says("LOOP.md has changed");
+    w.loop_file("review-command: true");
+    w.work("").exits(3).says("LOOP.md has changed, but this run keeps");
 }
 
 #[test]
