@@ -115,6 +115,7 @@ impl Config {
         }
         if let Some(field) = file.get("roles") {
             roles::declare(field, &mut self.roles);
+            roles::warn_of_slips(field);
         }
         if let Some(field) = file.get("sandbox") {
             self.settings.sandbox.apply(field, is_users_own, env);

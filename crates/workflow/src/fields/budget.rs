@@ -48,7 +48,7 @@ pub(crate) fn dollars(field: Field) -> Option<Usd> {
 }
 
 pub(crate) fn milliseconds(seconds: Field) -> Option<u64> {
-    match (seconds.positive_number()? * 1000.0).round() as u64 {
+    match (seconds.number("a number above 0, in seconds", |it| it > 0.0)? * 1000.0).round() as u64 {
         0 => rounds_to_zero(seconds, "0.001"),
         milliseconds => Some(milliseconds),
     }

@@ -132,6 +132,9 @@ impl Models {
             Err(unknown) => {
                 let fix = match &unknown.suggestion {
                     Some(near) => format!("did you mean {}?", quote(near)),
+                    None if name.contains('/') && !name.starts_with("pi/") => {
+                        "declare it under `models`, or put `pi/` before it for a provider of your own".into()
+                    }
                     None => {
                         "write it as `provider/model`, and declare a new one under `models`".into()
                     }

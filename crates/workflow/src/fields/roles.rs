@@ -87,6 +87,18 @@ pub(crate) fn declare(field: Field, roles: &mut Roles) {
     }
 }
 
+/// A configuration may name any workflow's roles, so a misspelt one would just go unused.
+pub(crate) fn warn_of_slips(field: Field) {
+    let Value::Object(_) = field.value() else { return };
+    for member in field.members().unwrap_or_default() {
+        let meant = crate::wording::nearest(member.key, built_in_names());
+        if let Some(meant) = meant.filter(|meant| !member.key.starts_with(meant)) {
+            let message = format!("`{}` is not a built-in role", member.key);
+            field.report.warn(member.key_site, message, format!("did you mean `{meant}`?"));
+        }
+    }
+}
+
 /// One model, or a list of models and `{model, harness}` objects.
 fn fallbacks(field: Field) -> Vec<(Named, Option<String>)> {
     let one = |item: Field| match item.value() {

@@ -76,6 +76,7 @@ pub(super) const STEP_HINTS: Hints = &[
     ("result", &["schema", "output"]),
     ("with", &["inputs"]),
     ("timeout", &["timeoutSeconds"]),
+    ("retryConfig.maxAttempts", &["retries", "retry", "attempts"]),
     ("appendSystemPromptText", &["systemPrompt"]),
     ("budget.maxDollars", &["maxDollars", "maxCost"]),
 ];

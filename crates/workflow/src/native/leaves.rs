@@ -92,6 +92,11 @@ impl File<'_, '_> {
         if template.source.trim().is_empty() {
             return field.reject(format!("{} is empty", field.subject()), "write what to ask");
         }
+        let is_a_path = |text: &&str| !text.contains([' ', '\n', '{']) && text.ends_with(".md");
+        if let Some(path) = field.as_text().filter(is_a_path) {
+            let fix = format!("to use that file's text, write `{{ file: {path} }}`");
+            field.warn("this is the text itself, and no file is read", fix);
+        }
         Some(template)
     }
 }

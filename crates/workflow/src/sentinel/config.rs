@@ -37,6 +37,15 @@ pub(super) struct Checked {
     pub(super) outputs: OutputNames,
 }
 
+/// A workflow's other templates have braces. With them here, the model would be shown no events.
+fn warn_of_braces(field: Field, prompt: &str) {
+    let mut after_braces = prompt.split("{{").skip(1).map(str::trim_start);
+    if after_braces.any(|rest| rest.starts_with("events") || rest.starts_with("it.")) {
+        let fix = "write `<%= JSON.stringify(it.events) %>`";
+        field.warn("a sentinel's prompt is an Eta template, so `{{ … }}` is sent as it is", fix);
+    }
+}
+
 /// Paths in the configuration start from `folder`.
 pub(super) fn check(field: Field, folder: &Folder, context: &Context) -> Option<Checked> {
     let config = field.object(SHAPE)?;
@@ -53,7 +62,12 @@ pub(super) fn check(field: Field, folder: &Folder, context: &Context) -> Option<
 
     for files in ["userPromptFile", "systemPromptFile"].iter().filter_map(|key| config.filled(key))
     {
-        prompts::files(files, Role::Other, folder, context);
+        let paths = prompts::files(files, Role::Other, folder, context);
+        let texts = paths.iter().filter_map(|path| crate::files::read_text(path).ok());
+        texts.for_each(|text| warn_of_braces(files, &text));
+    }
+    for field in ["userPromptText", "systemPromptText"].iter().filter_map(|key| config.get(key)) {
+        warn_of_braces(field, field.as_text().unwrap_or_default());
     }
     if config.lacks_all(&["userPromptFile", "userPromptText"]) {
         field.error("the sentinel has no prompt", "add `userPromptFile` or `userPromptText`");

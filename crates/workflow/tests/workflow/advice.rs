@@ -17,6 +17,31 @@ fn check(table: &str) {
 }
 
 #[test]
+fn habits_from_other_tools() {
+    check(
+        "
+- { id: a, agent: prompts/plan.md }
+=> warning: … no file is read … `{ file: prompts/plan.md }`
+
+- { id: a, agent: Rewrite plan.md }
+
+- { id: a, run: x, retries: 3 }
+=> error: unknown key `retries` … `retryConfig.maxAttempts`
+
+- { id: a, run: x, timeout: 5m }
+=> error: `timeout` must be a number above 0, in seconds",
+    );
+}
+
+#[test]
+fn a_configured_role_that_is_misspelt() {
+    let project = Project::new();
+    project.write("lanework.yaml", "roles: {reveiwer: haiku, reviewer2: haiku, poet: haiku}");
+    let row = "steps: [{ id: a, run: x }]\n=> warning: `reveiwer` is not … `reviewer`?";
+    project.check_rows(row, |row| project.load_yaml(row));
+}
+
+#[test]
 fn an_until_that_never_sees_its_command_fail() {
     check(
         "
