@@ -301,9 +301,12 @@ impl Offer<'_> {
                     )
                 }
                 (_, Some(refusal)) => delay(refusal, true),
-                (count, None) => {
-                    count.and_then(|_| delay("every worker's lanes are in use".into(), false))
-                }
+                (count, None) => count.and_then(|_| {
+                    delay(
+                        "every worker's lanes are in use, or resting after a refusal".into(),
+                        false,
+                    )
+                }),
             },
         };
         let _ = self.news.send(News::Waiting(delay)).await;

@@ -69,7 +69,7 @@ pub async fn start(around: &Surroundings, mut request: Request) -> Result<Opened
         (None, Some(card)) => data::existing(cwd, &card.data)?,
         (None, None) => cwd.clone(),
     };
-    let workflow = identity(&cwd.join(lanework_workflow::locate(cwd, &request.workflow)));
+    let workflow = workflow_of(cwd, &request);
     let launch = Launch {
         run: home::new_run_id(),
         cwd: cwd.clone(),
@@ -94,11 +94,10 @@ pub async fn start(around: &Surroundings, mut request: Request) -> Result<Opened
     }
 
     let _one_at_a_time = home.lock_launches().await?;
-    let same_request = |card: &Card| *card == Card { id: card.id.clone(), ..Card::of(&launch) };
     let earlier = match chosen {
         _ if request.placement.start_new => None,
         Some(dir) => chosen_card.map(|_| dir),
-        None => home.runs()?.find(|(card, _)| same_request(card)).map(|(_, dir)| dir),
+        None => latest_like(&home, &launch)?,
     };
     let opening = Opening {
         around,
@@ -124,6 +123,35 @@ pub async fn start(around: &Surroundings, mut request: Request) -> Result<Opened
         }
         opened => Ok(opened),
     }
+}
+
+/// The run that [`start`] would go on with. Data that is given as text is not looked for.
+pub(crate) fn would_resume(around: &Surroundings, request: &Request) -> Option<Status> {
+    let cwd = &around.cwd;
+    let dir = match request.placement.dir(cwd) {
+        _ if request.placement.start_new => return None,
+        Some(chosen) => chosen,
+        None => {
+            let data = match &request.data {
+                None => cwd.clone(),
+                Some(Data::Path(path)) => data::existing(cwd, path).ok()?,
+                Some(_) => return None,
+            };
+            let (workflow, flags) = (workflow_of(cwd, request), request.flags.clone());
+            let launch = Launch { cwd: cwd.clone(), workflow, data, flags, ..Launch::default() };
+            latest_like(&around.home().ok()?, &launch).ok()??
+        }
+    };
+    Status::read(&dir).ok().filter(|status| status.state != RunState::Done)
+}
+
+fn workflow_of(cwd: &Path, request: &Request) -> PathBuf {
+    identity(&cwd.join(lanework_workflow::locate(cwd, &request.workflow)))
+}
+
+fn latest_like(home: &Home, launch: &Launch) -> Result<Option<RunDir>, Error> {
+    let same_request = |card: &Card| *card == Card { id: card.id.clone(), ..Card::of(launch) };
+    Ok(home.runs()?.find(|(card, _)| same_request(card)).map(|(_, dir)| dir))
 }
 
 /// The latest run of the same workflow from the same place, if the user may have meant to resume it.

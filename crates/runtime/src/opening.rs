@@ -70,7 +70,8 @@ impl Opening<'_> {
         if self.placement.previews && !shifts.is_empty() {
             let (max_cost, agent) =
                 (prepared.loaded.workflow.budget.max_usd, Ok(prepared.readiness));
-            return Err(Error::NeedsGoAhead(Box::new(Preview { shifts, max_cost, agent })));
+            let preview = Preview { shifts, max_cost, resumes: None, agent };
+            return Err(Error::NeedsGoAhead(Box::new(preview)));
         }
         prepared.shifts = shifts;
 

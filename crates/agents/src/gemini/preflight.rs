@@ -29,7 +29,7 @@ pub async fn check(host: &Host, needs: &[Need<'_>]) -> Result<Readiness, NotRead
 fn payer(host: &Host, env: &Env) -> Result<&'static str, NotReady> {
     const LOGIN: &str = "your Google login";
     const VERTEX: &str = "your Google Vertex AI account";
-    const STORED: &str = "the credentials in your Gemini CLI settings";
+    const UNCHECKED: &str = "credentials that could not be checked";
     let user = home::of_user(host, env);
     let has_key = environment::value(env, "GEMINI_API_KEY").is_some();
     let has_env_file = || {
@@ -42,8 +42,8 @@ fn payer(host: &Host, env: &Env) -> Result<&'static str, NotReady> {
         None if is_on(env, "GOOGLE_GENAI_USE_GCA") => Ok(LOGIN),
         None if is_on(env, "GOOGLE_GENAI_USE_VERTEXAI") => Ok(VERTEX),
         Some("gemini-api-key") | None if has_key => Ok("GEMINI_API_KEY"),
-        Some(_) => Ok(STORED),
-        None if has_env_file() => Ok("credentials that could not be checked"),
+        Some(_) => Ok(UNCHECKED),
+        None if has_env_file() => Ok(UNCHECKED),
         None => Err(NotReady::new(
             "Gemini CLI has no credentials",
             "set GEMINI_API_KEY, or run `gemini` once and log in",

@@ -196,7 +196,9 @@ impl Harness for Rehearsal {
                 format!("add one with `step: {first}`, or one without `step` to answer any"),
             ));
         }
-        let summary = format!("rehearsal of {path}; no model is called and nothing is paid");
+        let summary = format!(
+            "rehearsal of {path}; no model is called and nothing is paid, but edits, commits and pushes are real"
+        );
         Ok(Readiness { summary, warnings: Vec::new() })
     }
 

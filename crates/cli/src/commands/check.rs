@@ -86,11 +86,15 @@ pub async fn validate(around: &Surroundings, request: &Request) -> Result<Exit, 
 fn report(Checked { loaded, agent }: Checked) -> Result<Exit, Error> {
     show::diagnostics(&loaded.warnings);
     show::out(&outline::of(&loaded));
-    if let Some(agent) = agent.transpose()? {
+    let agent = agent.transpose()?;
+    if let Some(agent) = &agent {
         agent.warnings.iter().for_each(|warning| show::note(warning));
         show::out(&format!("Agent: {}\n\n", show::safe(&agent.summary)));
     }
     show::out(&outline::good_to_run(&loaded.workflow));
+    if agent.is_some_and(|agent| !agent.warnings.is_empty()) {
+        show::out("That is said of the file. Read the notes above before you run it here.\n");
+    }
     Ok(Exit::Done)
 }
 

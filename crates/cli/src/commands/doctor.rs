@@ -31,6 +31,19 @@ impl Finding {
     }
 }
 
+/// `default` begins with an agent's name.
+fn default_among(agents: &[Finding], default: Option<String>) -> Result<String, Error> {
+    let ready = || agents.iter().filter(|agent| agent.ok).map(|agent| agent.name);
+    match (default, ready().next()) {
+        (Some(default), _) if ready().any(|name| default.starts_with(name)) => Ok(default),
+        (Some(default), Some(other)) => Err(Error::refused(
+            format!("{default}, which is not ready"),
+            format!("mend that, or give --agent {other}"),
+        )),
+        _ => Err(Error::refused("no agent is ready", "one of those above is enough")),
+    }
+}
+
 pub async fn doctor(around: &Surroundings, args: &JsonArg) -> Exit {
     let home = around
         .home()
@@ -50,9 +63,7 @@ pub async fn doctor(around: &Surroundings, args: &JsonArg) -> Exit {
         agent("api", Choice::Api),
     )
     .into();
-    let default = lanework_runtime::default_agent(around).filter(|_| agents.iter().any(|it| it.ok));
-    let default =
-        default.ok_or_else(|| Error::refused("no agent is ready", "one of those above is enough"));
+    let default = default_among(&agents, lanework_runtime::default_agent(around));
     let mut findings = vec![
         Finding::new("state", true, home),
         Finding::new("processes", true, lanework_runtime::probe_supervision(around).await),

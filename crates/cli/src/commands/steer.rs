@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use lanework_engine::Halt;
-use lanework_runtime::{Error, RunState, Status, Surroundings};
+use lanework_runtime::{Card, Error, RunState, Status, Surroundings};
 
 use crate::Exit;
 use crate::args::{AnswerArgs, RunArg};
@@ -14,7 +14,8 @@ const STOP_PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn answer(around: &Surroundings, args: &AnswerArgs) -> Result<Exit, Error> {
     let (card, dir) = around.home()?.find(args.which.run.as_deref(), &around.cwd)?;
-    lanework_runtime::answer(&dir, &args.question, &args.text)?;
+    lanework_runtime::answer(&dir, &args.question, &args.text)
+        .inspect_err(|_| note_one_that_waits(around, &args.which, &card))?;
     let status = Status::read(&dir)?;
     let next = match (status.state, status.questions.len()) {
         (RunState::Running | RunState::Done, _) => String::new(),
@@ -25,6 +26,17 @@ pub fn answer(around: &Surroundings, args: &AnswerArgs) -> Result<Exit, Error> {
     };
     show::out(&format!("Answered.{next}\n"));
     Ok(Exit::Done)
+}
+
+/// A command means the newest run, though an older one may have been resumed since.
+fn note_one_that_waits(around: &Surroundings, which: &RunArg, chosen: &Card) {
+    let Some(home) = around.home().ok().filter(|_| which.run.is_none()) else { return };
+    let runs = home.runs().into_iter().flatten();
+    let others = runs.filter(|(card, _)| card.cwd == chosen.cwd && card.id != chosen.id);
+    let mut recent = others.take(20).filter_map(|(_, dir)| Status::read(&dir).ok());
+    if let Some(Status { run, .. }) = recent.find(|status| !status.questions.is_empty()) {
+        show::note(&format!("an earlier run has a question open; name it with --run {run}"));
+    }
 }
 
 pub async fn halt(around: &Surroundings, which: &RunArg, halt: Halt) -> Result<Exit, Error> {

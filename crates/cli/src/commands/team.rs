@@ -35,6 +35,10 @@ pub async fn team(around: &Surroundings, args: TeamArgs) -> Result<Exit, Error> 
         request.workflow.push("draft.yaml");
         return run::start(around, request, steer, dry, GoAhead::Ask).await;
     };
+    if !around.cwd.join(spec).exists() && spec.extension().is_none() {
+        let fix = "name a spec's file, or write one with `lanework team --draft \"YOUR IDEA\"`";
+        return Err(Error::refused(format!("there is no file {}", show::path(spec)), fix));
+    }
     // One spec is one run, however its path is spelt.
     let whole = around.cwd.join(spec).canonicalize().map_err(Error::io("read", spec))?;
     let spec = whole.strip_prefix(&around.cwd).unwrap_or(&whole).to_string_lossy().into_owned();

@@ -5,7 +5,7 @@ use lanework_workflow::{Overrides, TaskFlags, Workflow};
 
 /// A note for each flag that needs something which the run's workflow does not have.
 pub(super) fn by_the_workflow(runner: &Runner) -> Vec<String> {
-    let (workflow, Launch { flags, here, data, .. }) = (runner.workflow(), runner.launch());
+    let (workflow, Launch { flags, here, data, cwd, .. }) = (runner.workflow(), runner.launch());
     // Its arguments have had notes of their own.
     if flags.is_replay() {
         return Vec::new();
@@ -16,7 +16,16 @@ pub(super) fn by_the_workflow(runner: &Runner) -> Vec<String> {
     let has_rigs = has_outputs || agents().any(|agent| agent.rig.is_some());
     let delivers = has_outputs && runner.output_dir().is_some();
     let given = &flags.overrides;
+    let names_data = || {
+        serde_json::to_string(workflow)
+            .is_ok_and(|it| it.contains("run.data") || it.contains("DATA_DIR"))
+    };
     let unused = [
+        (
+            "the data",
+            *here && data != cwd && !names_data(),
+            "the workflow works `here`, and does not name `run.data`",
+        ),
         ("--output", given.output_dir.is_some() && !has_outputs, "no step has outputFiles"),
         ("--overwrite-output", flags.overwrite_output && !delivers, "no output is copied"),
         ("--ignore-rig-failures", given.ignore_rig_failures && !has_rigs, "no step has a rig"),

@@ -6,7 +6,7 @@ mod replay;
 mod scaffold;
 mod unused;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource::CommandLine;
@@ -100,6 +100,9 @@ pub async fn carry_out(around: &Surroundings, mut form: HankweaveForm) -> Result
     let is_named = hank.is_some();
     let beside_data = data.as_ref().map(|data| data.join("hank.json")).filter(|it| it.is_file());
     let hank = hank.or(beside_data).unwrap_or_else(|| "hank.json".into());
+    if !is_named && !form.cleanup && form.replay.is_none() && !around.cwd.join(&hank).exists() {
+        refuse_native(around, data.as_deref().unwrap_or(Path::new(".")))?;
+    }
     let mut request = form.start.request(around, hank, data)?;
     let settings = lanework_workflow::hank_settings(&around.environment(&around.cwd));
     form.start.steer.serve = Some(Serve {
@@ -126,6 +129,17 @@ pub async fn carry_out(around: &Surroundings, mut form: HankweaveForm) -> Result
     } else {
         Ok(Exit::NeedsAPerson)
     }
+}
+
+/// A lone path is data here, though its author may have meant a workflow and left out `run`.
+fn refuse_native(around: &Surroundings, path: &Path) -> Result<(), Error> {
+    let file = lanework_workflow::locate(&around.cwd, path);
+    let is_yaml = |it: &OsStr| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml");
+    if file.extension().is_some_and(is_yaml) && around.cwd.join(&file).is_file() {
+        let fix = format!("to run {}, use `lanework run`", show::path(&file));
+        return Err(Error::refused("no command is named, and there is no hank.json", fix));
+    }
+    Ok(())
 }
 
 /// Names the settings that only this form acts on, for a hank that another command runs.

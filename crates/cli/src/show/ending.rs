@@ -61,8 +61,13 @@ pub fn account(status: &Status, ending: Option<&Ending>) -> String {
         Some(Ending::Waiting) => {
             format!("{} Once it has one: {resume}", held("Waiting for an answer."))
         }
-        Some(Ending::NeedsPerson(_)) => {
-            format!("{} {}\nTo go on: {resume}", held("A person is needed."), quoted(reason, ""))
+        Some(Ending::NeedsPerson(message)) => {
+            let cap = if message.ends_with("--max-cost") { " --max-cost USD" } else { "" };
+            format!(
+                "{} {}\nTo go on: {resume}{cap}",
+                held("A person is needed."),
+                quoted(reason, "")
+            )
         }
         Some(Ending::Halted(Halt::Pause | Halt::Drain)) => {
             let why = Some(reason).filter(|reason| !reason.starts_with("it was"));

@@ -20,7 +20,10 @@ pub fn whole(preview: &Preview, lists_all: bool) -> String {
         Ok(ready) => (ready.summary.clone(), &ready.warnings[..]),
         Err(why) => (format!("not ready: {why}"), &[][..]),
     };
-    let warnings: String = warnings.iter().map(|warning| note(warning)).collect();
+    let resumes = preview.resumes.as_ref().map(|(run, spent)| {
+        format!("run {run} is unfinished, and has spent {spent}. This goes on with it, on its own settings; --start-new begins as below")
+    });
+    let warnings: String = resumes.iter().chain(warnings).map(|warning| note(warning)).collect();
     let shifts: String = match preview.shifts.is_empty() {
         true => "\nThe workflow loads, and has no tasks that can be known before it runs.\n".into(),
         false => preview.shifts.iter().map(|it| shift(it, lists_all)).collect(),
@@ -85,6 +88,7 @@ pub fn as_json(preview: &Preview) -> Value {
         "gate": terms.map(|terms| &terms.gate),
         "notes": shifts().flat_map(|shift| &shift.terms.notes).collect::<Vec<_>>(),
         "max_cost_usd": preview.max_cost,
+        "resumes": preview.resumes.as_ref().map(|(run, _)| run),
         "agent": preview.agent.as_ref().ok().map(|ready| &ready.summary),
         "agent_problem": preview.agent.as_ref().err(),
     })

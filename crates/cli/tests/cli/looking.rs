@@ -95,6 +95,10 @@ fn doctor_fails_only_for_what_every_run_needs() {
     for finding in findings.as_array().unwrap().iter().filter(|it| it["name"] != "sandbox") {
         assert_eq!(finding["ok"], finding["required"], "{finding}");
     }
+    w.root.write("claude", "#!/bin/sh\nexit 1\n");
+    w.program("install").words("../claude ../bin/claude").exits(0);
+    let doctor = w.lanework("doctor").env("OPENAI_API_KEY", "dummy");
+    doctor.exits(0).says("no      default    claude").says("give --agent api");
     let inside_a_file = w.project.path("data/brief.md/state");
     w.lanework("doctor").env("LANEWORK_HOME", inside_a_file).exits(1).says("problem state");
 }

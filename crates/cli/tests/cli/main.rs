@@ -20,6 +20,7 @@ mod looking;
 mod manual;
 mod mcp;
 mod native;
+mod newcomers;
 mod outputs;
 mod plan;
 mod processes;

@@ -11,6 +11,7 @@ tests![
     a_run_that_lands_nothing_opens_nothing,
     an_implemented_plan_ends_in_a_pull_request,
     trusted_issues_are_worked_on_a_new_branch_and_closed,
+    a_rehearsals_pull_request_says_what_it_is,
     a_parked_task_holds_the_pull_request_back_and_an_open_one_is_left,
     what_would_stop_a_pull_request_is_found_before_any_spend,
     lint_asks_github_unless_it_is_offline,
@@ -167,6 +168,17 @@ fn trusted_issues_are_worked_on_a_new_branch_and_closed(w: &mut World) {
     assert_has(brief, &["Add rows", "Use tabs"]);
     assert_lacks(brief, &["<!-- hidden", "backdoor"]);
     assert_eq!(w.git("status -sb"), "## main\n");
+    w.work("--pr --dry-run").exits(0).says(&format!("go on there with --into {branch}"));
+    w.work(&format!("--pr --dry-run --into {branch}")).exits(0).never_says("paid for again");
+}
+
+fn a_rehearsals_pull_request_says_what_it_is(w: &mut World) {
+    w.example("board");
+    let _server = hosted(w, json!({}));
+    w.lanework("work TASK-1 --pr --rehearse rehearsal.yaml").exits(0).says("pushes are real");
+    let (_, title, body) = only_pull(w);
+    assert!(title.starts_with("Rehearsal: "), "{title}");
+    assert_has(&body, &["came from a script"]);
 }
 
 fn a_parked_task_holds_the_pull_request_back_and_an_open_one_is_left(w: &mut World) {

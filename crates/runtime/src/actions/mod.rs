@@ -72,6 +72,7 @@ pub(crate) struct Tools {
     /// The environment of commands, before a step adds its own.
     env: BTreeMap<OsString, OsString>,
     overwrite_output: bool,
+    rehearses: bool,
     /// What each step's rig left running.
     background: Mutex<HashMap<NodeId, Vec<Lingering>>>,
 }
@@ -233,6 +234,7 @@ impl Tools {
             workspace,
             env,
             overwrite_output: launch.flags.overwrite_output,
+            rehearses: launch.flags.is_rehearsal(),
             background: Mutex::default(),
         })
     }

@@ -99,7 +99,7 @@ fn spare_the_users_edits(
     files: &mut Files,
     doubtful: &[String],
 ) -> Result<(), Error> {
-    const FORCE: &str = "nothing was changed. `lanework rollback --force` puts them back too, after saving them, and --keep-files touches no file";
+    const FORCE: &str = "nothing was changed. With --force, `lanework rollback` puts them back too, after saving them, and --keep-files touches no file";
     let in_workspace = rewind.files.iter().rev().filter_map(|step| match step {
         PutBack::Edits { slot: None, edits } => Some(edits),
         _ => None,

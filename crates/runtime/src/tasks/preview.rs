@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use lanework_agents::Readiness;
 use lanework_boards::team::Spec;
 use lanework_engine::State;
-use lanework_engine::tasks::{Terms, in_order};
+use lanework_engine::tasks::{Terms, Ticket, in_order};
 use lanework_lanes::Direct;
 use lanework_types::Usd;
 use lanework_workflow::{Argument, Step, StepKind, TaskSource, Workflow};
 use serde::Serialize;
 use serde_json::json;
 
+use super::terms::OWN_BRANCHES;
 use super::{Asked, Known, Pool, Project, Source, SpecRequest};
 use crate::preflight::{foreseen, unstarted};
 use crate::{Error, Flags, Request, Surroundings};
@@ -21,6 +22,8 @@ pub struct Preview {
     /// One for each `tasks` step whose terms need no earlier step.
     pub shifts: Vec<PreviewedShift>,
     pub max_cost: Option<Usd>,
+    /// The unfinished run that the command would go on with, and what it has spent.
+    pub resumes: Option<(String, Usd)>,
     /// What would run and who would pay, or why nothing could.
     pub agent: Result<Readiness, String>,
 }
@@ -53,9 +56,14 @@ pub async fn preview(around: &Surroundings, request: &Request) -> Result<Preview
     let checked = crate::check(around, request, true).await?;
     let workflow = checked.loaded.workflow;
     let agent = checked.agent.transpose().map_err(|error| error.in_full());
+    let earlier = crate::open::would_resume(around, request);
+    let remembered = earlier.as_ref().and_then(|status| status.max_cost_usd);
     Ok(Preview {
         shifts: look_ahead(around, &request.flags, &workflow)?,
-        max_cost: workflow.budget.max_usd,
+        max_cost: remembered
+            .filter(|_| request.flags.overrides.max_usd.is_none())
+            .or(workflow.budget.max_usd),
+        resumes: earlier.map(|status| (status.run, status.cost.0.usd)),
         agent: agent.and_then(|agent| agent.ok_or_else(String::new)),
     })
 }
@@ -101,10 +109,13 @@ pub(crate) fn look_ahead(
         let survey =
             source.map(|it| it.survey(&project, &terms, &tip.commit, Known::default(), &Direct));
         let survey = survey.transpose()?;
+        if let Some(survey) = survey.as_ref().filter(|_| makes_target) {
+            terms.notes.extend(proposed_already(&project, &survey.tickets)?);
+        }
         shifts.push(PreviewedShift {
             tasks: survey.as_ref().map(|survey| {
                 let tickets = in_order(&survey.tickets).into_iter().map(|it| &survey.tickets[it]);
-                let task = |ticket: &lanework_engine::tasks::Ticket| PreviewedTask {
+                let task = |ticket: &Ticket| PreviewedTask {
                     id: ticket.id.clone(),
                     title: ticket.title.clone(),
                     ready: ticket.after.is_empty() && ticket.snag.is_none(),
@@ -120,6 +131,21 @@ pub(crate) fn look_ahead(
         });
     }
     Ok(shifts)
+}
+
+/// The board shows a task as open until the pull request that has it is merged.
+fn proposed_already(project: &Project, tickets: &[Ticket]) -> Result<Vec<String>, Error> {
+    let mut notes = Vec::new();
+    for (name, tip) in project.repo.pins(&format!("refs/heads/{OWN_BRANCHES}-"))? {
+        let landed = project.repo.landed(&tip)?;
+        if let Some(again) = tickets.iter().find(|ticket| landed.contains_key(&ticket.id)) {
+            let (id, branch) = (&again.id, name.trim_start_matches("refs/heads/"));
+            notes.push(format!(
+                "{branch} has {id} already, and what it has would be paid for again; merge it first, or go on there with --into {branch}"
+            ));
+        }
+    }
+    Ok(notes)
 }
 
 /// Reads the specs that the workflow begins with, and tells `state` of them. Gives their steps' ids too.

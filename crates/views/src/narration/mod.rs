@@ -237,7 +237,7 @@ fn of_event(event: &Event, state: &State) -> Option<Told> {
             Some((*node, "delayed", weight, format!("waits, because {}", delay.why)))
         }
         Event::SpentLate { flight, total, .. } => {
-            let text = format!("a worker that no longer has it spent {total} in all, which counts");
+            let text = format!("the spend of a worker that no longer has it counts too: {total}");
             Some((flight.node, "spent_late", Weight::Warning, text))
         }
         Event::FellBack { node, .. } => {

@@ -18,8 +18,14 @@ use crate::Error;
 use crate::actions::{Link, Subject, Tools, blocking, misfit};
 use crate::tasks::evaluate;
 
+const REHEARSED: &str = "This is a rehearsal. The edits, reviews and costs came from a script, and no model saw them.\n\n";
+
 pub(super) fn pull_request(tools: Arc<Tools>, subject: Subject, link: Link) -> Result<Work, Error> {
     let mut proposal = proposal(subject.state)?.ok_or_else(|| misfit(subject.node))?;
+    if tools.rehearses {
+        proposal.title.insert_str(0, "Rehearsal: ");
+        proposal.goal.insert_str(0, REHEARSED);
+    }
     let programs = Supervised::new(&tools, &link);
     Ok(Box::pin(blocking(move || {
         let (project, branch) = (tools.project()?, &proposal.head);
