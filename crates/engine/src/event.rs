@@ -305,6 +305,14 @@ pub enum Ending {
     NeedsPerson(String),
 }
 
+impl Ending {
+    /// A board stops before the last cent, once what is left would not see a task through. Stored
+    /// runs have only the message to tell it by.
+    pub fn is_short_of_money(&self) -> bool {
+        matches!(self, Ending::NeedsPerson(message) if message.ends_with("--max-cost"))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {

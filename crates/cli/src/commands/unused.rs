@@ -16,14 +16,10 @@ pub(super) fn by_the_workflow(runner: &Runner) -> Vec<String> {
     let has_rigs = has_outputs || agents().any(|agent| agent.rig.is_some());
     let delivers = has_outputs && runner.output_dir().is_some();
     let given = &flags.overrides;
-    let names_data = || {
-        serde_json::to_string(workflow)
-            .is_ok_and(|it| it.contains("run.data") || it.contains("DATA_DIR"))
-    };
     let unused = [
         (
             "the data",
-            *here && data != cwd && !names_data(),
+            *here && data != cwd && !workflow.names_data(),
             "the workflow works `here`, and does not name `run.data`",
         ),
         ("--output", given.output_dir.is_some() && !has_outputs, "no step has outputFiles"),

@@ -61,8 +61,8 @@ pub fn account(status: &Status, ending: Option<&Ending>) -> String {
         Some(Ending::Waiting) => {
             format!("{} Once it has one: {resume}", held("Waiting for an answer."))
         }
-        Some(Ending::NeedsPerson(message)) => {
-            let cap = if message.ends_with("--max-cost") { " --max-cost USD" } else { "" };
+        Some(ending @ Ending::NeedsPerson(_)) => {
+            let cap = if ending.is_short_of_money() { " --max-cost USD" } else { "" };
             format!(
                 "{} {}\nTo go on: {resume}{cap}",
                 held("A person is needed."),

@@ -127,8 +127,7 @@ impl Notice {
                 (Kind::Budget, spent, raised("--max-time SECONDS"))
             }
             Ending::OutOfBudget(_) => (Kind::Budget, spent, raised("--max-cost USD")),
-            // A board stops before the last cent, once what is left would not see a task through.
-            Ending::NeedsPerson(message) if message.ends_with("--max-cost") => {
+            Ending::NeedsPerson(_) if ending.is_short_of_money() => {
                 (Kind::Budget, spent, raised("--max-cost USD"))
             }
             Ending::Failed { failure, .. } if failure.kind == FailureKind::Budget => {

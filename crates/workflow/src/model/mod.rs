@@ -260,6 +260,12 @@ impl Workflow {
         self.native.as_ref().is_some_and(|native| native.workspace == Workspace::Here)
     }
 
+    /// Whether any text of its own, in whatever field, refers to the run's data.
+    pub fn names_data(&self) -> bool {
+        serde_json::to_string(self)
+            .is_ok_and(|text| text.contains("run.data") || text.contains("DATA_DIR"))
+    }
+
     pub fn agents_mut(&mut self) -> Vec<&mut AgentStep> {
         let (mut agents, mut pending) = (Vec::new(), Vec::from_iter(&mut self.steps));
         while let Some(step) = pending.pop() {
